@@ -1,0 +1,1 @@
+"""Audio, archives, streams, tables and model files."""

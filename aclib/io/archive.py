@@ -1,0 +1,144 @@
+"""The HDF5 archive: packed frames with random access."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from aclib import limits
+from aclib.errors import AclibError
+from aclib.io import hdf5
+from aclib.io.records import Header, Matrix, Utterance
+
+CHUNK_BYTES = 1 << 16
+TRANSFER_BYTES = 1 << 23
+
+
+class Archive:
+    def __init__(self, path: str | Path) -> None:
+        self.path = str(path)
+        self._file = file = hdf5.open_file(path, hdf5.ARCHIVE)
+        with hdf5.reading(path):
+            self._data, self._context = hdf5.dataset(file, "data"), hdf5.dataset(file, "context")
+            columns = tuple(hdf5.read_strings(file, "columns"))
+            self.header = Header(self._data.shape[1], float(file.attrs["frame_shift"]), columns, hdf5.read_steps(file))
+            self.keys = hdf5.read_strings(file, "keys")
+            self.offsets = hdf5.read_array(file, "offsets").astype(np.int64)
+            self.lengths = np.diff(self.offsets)
+            self.starts = hdf5.read_array(file, "starts")
+            self.margins = hdf5.read_array(file, "margins").astype(np.int64).reshape(-1, 2)
+            self._context_offsets = np.concatenate([[0], np.cumsum(self.margins.sum(axis=1))])
+            self._check_index()
+
+    def _check_index(self) -> None:
+        counts = {len(self.keys), len(self.lengths), len(self.starts), len(self.margins), len(self._file["sources"])}
+        if (
+            len(counts) != 1
+            or (self.offsets[0], self.offsets[-1]) != (0, len(self._data))
+            or self._context.shape != (self._context_offsets[-1], self.header.width)
+            or (self.lengths < 1).any()
+            or (self.margins < 0).any()
+        ):
+            raise AclibError("damaged: its keys, offsets and data do not fit together")
+        longest = int(self.lengths.max(initial=0)) * self.header.width
+        limits.check("the number of values in one utterance", longest, limits.UTTERANCE_VALUES)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        with hdf5.reading(self.path):
+            return hdf5.read_strings(self._file, "sources")
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Utterance]:
+        rows_per_read = max(1, TRANSFER_BYTES // (4 * self.header.width))
+        first = 0
+        while first < len(self):
+            base = self.offsets[first]
+            last = max(first + 1, int(np.searchsorted(self.offsets, base + rows_per_read, side="right")) - 1)
+            rows = self._read(self._data, base, self.offsets[last])
+            for index in range(first, last):
+                yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
+            first = last
+
+    def excerpt(self, index: int, first: int, last: int, context: tuple[int, int] = (0, 0)) -> Utterance:
+        """Frames `first` to `last` of one key, with as much of `context` around them as exists."""
+        length, (left, right) = int(self.lengths[index]), self.margins[index]
+        low, high = max(first - context[0], -left), min(last + context[1], length + right)
+        base, middle = self.offsets[index], self._context_offsets[index] + left
+        parts = [self._read(self._data, base + max(low, 0), base + min(high, length))]
+        if low < 0:
+            parts.insert(0, self._read(self._context, middle + low, middle))
+        if high > length:
+            parts.append(self._read(self._context, middle, middle + high - length))
+        start = float(self.starts[index]) + first * self.header.frame_shift
+        padded = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return Utterance(self.keys[index], padded, self.sources[index], start, (int(first - low), int(high - last)))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _utterance(self, index: int, frames: Matrix) -> Utterance:
+        left, right = self.margins[index].tolist()
+        if left or right:
+            around = self._read(self._context, self._context_offsets[index], self._context_offsets[index + 1])
+            frames = np.concatenate([around[:left], frames, around[left:]])
+        return Utterance(self.keys[index], frames, self.sources[index], float(self.starts[index]), (left, right))
+
+    def _read(self, dataset: h5py.Dataset, first: int, last: int) -> Matrix:
+        with hdf5.reading(self.path):
+            return np.asarray(dataset[int(first) : int(last)], np.float32)
+
+
+def write_archive(path: str | Path, header: Header, utterances: Iterable[Utterance]) -> None:
+    with hdf5.create_file(path, hdf5.ARCHIVE) as file:
+        data, context = _GrowingDataset(file, "data", header.width), _GrowingDataset(file, "context", header.width)
+        keys, sources, starts, margins, offsets = [], [], [], [], [0]
+        for utterance in utterances:
+            left, right = utterance.margins
+            data.append(utterance.frames)
+            if left or right:
+                context.append(utterance.padded[:left])
+                context.append(utterance.padded[len(utterance.padded) - right :])
+            keys.append(utterance.key)
+            sources.append(utterance.source)
+            starts.append(utterance.start)
+            margins.append(utterance.margins)
+            offsets.append(offsets[-1] + len(utterance.frames))
+        data.flush()
+        context.flush()
+        file.attrs["frame_shift"] = header.frame_shift
+        file["offsets"] = np.array(offsets, np.int64)
+        file["starts"] = np.array(starts, np.float64)
+        file["margins"] = np.array(margins, np.int32).reshape(-1, 2)
+        hdf5.write_strings(file, "keys", keys)
+        hdf5.write_strings(file, "sources", sources)
+        hdf5.write_strings(file, "columns", header.columns)
+        hdf5.write_steps(file, header.steps)
+
+
+class _GrowingDataset:
+    """Gathers small matrices, since each HDF5 write has a fixed cost."""
+
+    def __init__(self, file: h5py.File, name: str, width: int) -> None:
+        chunk = (max(1, CHUNK_BYTES // (4 * width)), width)
+        self._dataset = file.create_dataset(name, (0, width), np.float32, maxshape=(None, width), chunks=chunk)
+        self._waiting: list[Matrix] = []
+        self._waiting_bytes = 0
+
+    def append(self, rows: Matrix) -> None:
+        self._waiting.append(rows)
+        self._waiting_bytes += rows.nbytes
+        if self._waiting_bytes >= TRANSFER_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._waiting_bytes:
+            rows = self._waiting[0] if len(self._waiting) == 1 else np.concatenate(self._waiting)
+            end = len(self._dataset)
+            self._dataset.resize(end + len(rows), axis=0)
+            self._dataset[end:] = rows
+        self._waiting, self._waiting_bytes = [], 0

@@ -1,0 +1,118 @@
+"""Any audio or video file as mono samples at one rate, on the file's own timeline."""
+
+import itertools
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import soxr
+
+from aclib import limits
+from aclib.errors import AclibError
+from aclib.io.audio import sndfile
+from aclib.io.audio.containers import Block, inspect_container
+from aclib.io.commands import is_command, open_reader
+from aclib.io.records import Matrix
+from aclib.progress import log
+
+MIX_WINDOW_SECONDS = 1
+CANCELLED_POWER_RATIO = 0.01
+LOUDEST_SAMPLE = 2.0**32  # some tools write floats on an integer scale; nothing real is louder
+
+
+def read_audio(location: str | Path, rate: int) -> Iterator[Matrix]:
+    """Blocks of samples within 1. A string may also be `-` or `command |`; a Path is always a file."""
+    total = 0
+    with _seekable(location) as file:
+        mono = _mix_down(_decode(file), location)
+        for own_rate, blocks in itertools.groupby(mono, key=lambda block: block.rate):
+            for samples in _resample((block.samples for block in blocks), own_rate, rate):
+                total += len(samples)
+                yield samples
+    if total == 0:
+        raise AclibError("holds no audio samples")
+
+
+def sample_rate_of(location: str | Path) -> int:
+    with _seekable(location) as file:
+        for block in _decode(file):
+            return block.rate
+    raise AclibError("holds no audio samples")
+
+
+def duration_of(location: str | Path) -> float:
+    """Seconds, by counting decoded samples."""
+    with _seekable(location) as file:
+        return sum(len(block.samples) / block.rate for block in _decode(file))
+
+
+@contextmanager
+def _seekable(location: str | Path) -> Iterator[IO[bytes]]:
+    piped = isinstance(location, str) and (location == "-" or is_command(location))
+    if not piped and not Path(location).is_fifo():
+        try:
+            file = open(location, "rb", buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise AclibError(str(error.strerror)) from None
+        with file:
+            yield file
+        return
+    with tempfile.TemporaryFile(buffering=0) as copy:
+        with open_reader(str(location)) if piped else open(location, "rb") as pipe:
+            shutil.copyfileobj(pipe, copy)
+        yield copy
+
+
+def _decode(file: IO[bytes]) -> Iterator[Block]:
+    container = inspect_container(file)
+    blocks = sndfile.decode(file, MIX_WINDOW_SECONDS) if container.suits_sndfile else None
+    if blocks is None:
+        from aclib.io.audio import ffmpeg
+
+        blocks = ffmpeg.decode(file, container, MIX_WINDOW_SECONDS)
+    seconds = 0.0
+    for block in blocks:
+        limits.check("the sample rate", block.rate, limits.SAMPLE_RATE)
+        if not -LOUDEST_SAMPLE <= block.samples.min() <= block.samples.max() <= LOUDEST_SAMPLE:
+            row, channel = np.argwhere(~(np.abs(block.samples) <= LOUDEST_SAMPLE))[0]
+            fault = "impossibly loud" if np.isfinite(block.samples[row, channel]) else "non-finite"
+            raise AclibError(f"{fault} sample at {seconds + row / block.rate:.3f} s")
+        seconds += len(block.samples) / block.rate
+        yield block
+
+
+def _mix_down(blocks: Iterable[Block], location: str | Path) -> Iterator[Block]:
+    """The mean of the channels, or the first that sounds wherever they cancel."""
+    reported = False
+    for samples, rate in blocks:
+        channels = samples.shape[1]
+        if channels == 1:
+            yield Block(samples[:, 0], rate)
+            continue
+        mono = samples @ np.full(channels, 1 / channels, np.float32)
+        powers = np.array([column @ column for column in samples.T])
+        if mono @ mono < CANCELLED_POWER_RATIO * powers.mean() / channels:
+            channel = int(np.argmax(powers >= powers.max() / 2))
+            mono = np.ascontiguousarray(samples[:, channel])
+            if not reported:
+                log.warning("%s: the channels cancel each other; using channel %d where they do", location, channel + 1)
+                reported = True
+        yield Block(mono, rate)
+
+
+def _resample(blocks: Iterator[Matrix], own_rate: int, rate: int) -> Iterator[Matrix]:
+    if own_rate == rate:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(own_rate, rate, num_channels=1, dtype="float32")
+    produced, samples = 0, np.empty(0, np.float32)
+    for samples in blocks:
+        resampled = resampler.resample_chunk(samples)
+        produced += len(resampled)
+        yield resampled
+    rest = resampler.resample_chunk(samples[:0], last=True)
+    yield rest if produced or len(rest) else samples[:1]

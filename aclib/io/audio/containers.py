@@ -1,0 +1,116 @@
+"""Checks of WAV, AIFF and Ogg structure, because decoders return cut files short without a word."""
+
+import os
+import struct
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+from aclib.errors import AclibError
+from aclib.io.records import Matrix
+
+# What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.
+UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
+SOX_UNKNOWN_SIZE = 0x7FFFF000
+MOST_CHUNKS = 10_000
+OGG_PAGE = struct.Struct("<4sBBqIIIB")
+OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
+
+
+class Block(NamedTuple):
+    samples: Matrix  # samples x channels, until mixed down
+    rate: int
+
+
+@dataclass(frozen=True)
+class Container:
+    suits_sndfile: bool = False
+    length_unknown: bool = False  # a WAV file whose samples run on to its end, whatever the header says
+    chained: bool = False  # several Ogg files in a row
+
+
+def inspect_container(file: IO[bytes]) -> Container:
+    size = file.seek(0, os.SEEK_END)
+    if size == 0:
+        raise AclibError("the file is empty")
+    start = _read_at(file, 0, 12)
+    if start[:4] in (b"RIFF", b"RF64", b"BW64") and start[8:] == b"WAVE":
+        container = _inspect_wav(file, size)
+    elif start[:4] == b"OggS":
+        container = _inspect_ogg(file, size)
+    elif start[:4] == b"FORM" and start[8:11] == b"AIF":
+        declared = int.from_bytes(start[4:8]) + 8
+        if size + 1 < declared < 0x7F000000:
+            raise AclibError(f"truncated: the header says {declared:,} bytes, {size:,} are present")
+        container = Container(suits_sndfile=True)
+    else:
+        container = Container(suits_sndfile=start[:4] == b"fLaC")
+    file.seek(0)
+    return container
+
+
+def _inspect_wav(file: IO[bytes], size: int) -> Container:
+    position, bytes_per_second, frame_bytes, long_size = 12, 0, 1, None
+    for _ in range(MOST_CHUNKS):
+        chunk = _read_at(file, position, 24).ljust(24, b"\0")
+        name, declared = struct.unpack_from("<4sI", chunk)
+        position += 8
+        if position > size:
+            raise AclibError("truncated: the file ends before its samples start")
+        if name == b"ds64":
+            long_size = struct.unpack_from("<Q", chunk, 16)[0]
+        elif name == b"fmt ":
+            bytes_per_second, frame_bytes = struct.unpack_from("<IH", chunk, 16)
+        elif name == b"data":
+            break
+        position += declared + declared % 2
+    else:
+        raise AclibError(f"damaged: no samples within the first {MOST_CHUNKS:,} chunks")
+    declared, present = long_size or declared, size - position
+    if declared > present:
+        if declared in UNKNOWN_SIZES or 0 <= SOX_UNKNOWN_SIZE - declared < max(frame_bytes, 1):
+            return Container(length_unknown=True)
+        promised, found = (amount / max(bytes_per_second, 1) for amount in (declared, present))
+        raise AclibError(f"truncated: the header says {promised:.3f} s, {found:.3f} s are present")
+    end = position + declared
+    if size - end < 8 or any(_starts_metadata(file, after, size) for after in (end, end + declared % 2)):
+        return Container(suits_sndfile=True)
+    if _read_at(file, end + declared % 2, 4) == b"RIFF":
+        raise AclibError("several WAV files are joined end to end; join their samples instead, as sox does")
+    if declared and size - end <= 4096 and not _read_at(file, end, size - end).strip(b"\0"):
+        return Container(suits_sndfile=True)  # padded to a whole disk block
+    return Container(length_unknown=True)  # the recorder stopped before it updated the header
+
+
+def _starts_metadata(file: IO[bytes], position: int, size: int) -> bool:
+    name, declared = struct.unpack("<4sI", _read_at(file, position, 8).ljust(8, b"\0"))
+    is_chunk = name != b"RIFF" and all(32 <= byte < 127 for byte in name) and position + 8 + declared <= size + 1
+    return is_chunk or name[:3] in (b"ID3", b"TAG") or name in (b"LIST", b"id3 ", b"APET")
+
+
+def _inspect_ogg(file: IO[bytes], size: int) -> Container:
+    position, streams, chained = 0, 0, False
+    next_pages: dict[int, int] = {}
+    while position < size:
+        head = _read_at(file, position, OGG_PAGE.size + 255)
+        if not head.startswith(b"OggS") or len(head) < OGG_PAGE.size:
+            if not next_pages:
+                break  # a tag after the last page
+            raise AclibError(f"damaged or truncated: no Ogg page at byte {position:,}")
+        _, _, flags, _, serial, page, _, segments = OGG_PAGE.unpack_from(head)
+        if flags & OGG_FIRST_PAGE:
+            chained |= streams > 0 and not next_pages
+            streams += 1
+        elif next_pages.get(serial, page) != page:
+            raise AclibError(f"damaged: an Ogg page is missing before byte {position:,}")
+        next_pages[serial] = page + 1
+        if flags & OGG_LAST_PAGE:
+            del next_pages[serial]
+        position += OGG_PAGE.size + segments + sum(head[OGG_PAGE.size : OGG_PAGE.size + segments])
+    if next_pages or position > size:
+        raise AclibError("truncated: the Ogg stream's last page is missing")
+    return Container(suits_sndfile=streams == 1, chained=chained)
+
+
+def _read_at(file: IO[bytes], position: int, size: int) -> bytes:
+    file.seek(position)
+    return file.read(size)

@@ -1,0 +1,131 @@
+"""What archives, models and checkpoints share: the HDF5 envelope and saved steps."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from aclib import __version__, limits
+from aclib.errors import AclibError, concerning
+from aclib.io.atomic import atomic_path, check_writable
+from aclib.io.media import is_media_name
+from aclib.io.records import FORMAT_VERSION, StepRecord, check_version, parse_json
+
+ARCHIVE, MODEL, CHECKPOINT = "aclib archive", "aclib model", "aclib checkpoint"
+
+
+def kind_of(path: str | Path) -> str | None:
+    """Which of our HDF5 formats a file has, if any."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return _kind(file)
+    except OSError:
+        return None
+
+
+def open_file(path: str | Path, kind: str) -> h5py.File:
+    Path(path).open("rb").close()  # a missing or forbidden file gets the system's plain words
+    with reading(path):
+        if not h5py.is_hdf5(path):
+            raise AclibError(f"not an {kind}: not an HDF5 file")
+        # Files never change once named, so readers need no lock; network file systems often lack one.
+        file = h5py.File(path, "r", locking=False)
+        found = _kind(file)
+        if found != kind:
+            raise AclibError(f"this is an {found}, not an {kind}" if found else f"not an {kind}")
+        check_version(file.attrs.get("version"))
+        return file
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Turn h5py's complaints about a broken file into one error."""
+    with concerning(path):
+        try:
+            yield
+        except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+            raise AclibError(f"damaged or truncated: {error}") from None
+
+
+def check_output(path: str | Path, kind: str) -> None:
+    """Refuse a name that suggests swapped arguments, which would cost the user an input."""
+    if is_media_name(path):
+        raise AclibError(f"{path}: an {kind} cannot have the name of an audio or video file; inputs come first")
+    found = kind_of(path) if Path(path).is_file() else None
+    if found not in (None, kind):
+        raise AclibError(f"{path}: will not replace an {found} with an {kind}; inputs come first")
+    check_writable(path)
+
+
+@contextmanager
+def create_file(path: str | Path, kind: str) -> Iterator[h5py.File]:
+    check_output(path, kind)
+    with atomic_path(path) as scratch:
+        # Without a chunk cache a full disk fails the write itself, and not a later clean-up.
+        file = h5py.File(scratch, "w", locking=False, rdcc_nbytes=0)
+        try:
+            file.attrs.update(format=kind, version=FORMAT_VERSION, written_by=f"aclib {__version__}")
+            yield file
+        except BaseException:
+            with suppress(OSError, RuntimeError):
+                file.close()
+            raise
+        try:
+            file.close()
+        except RuntimeError as error:
+            raise OSError(str(error)) from None
+
+
+def write_strings(group: h5py.Group, name: str, strings: Sequence[str]) -> None:
+    # Fixed-length strings load as one block; variable-length ones take a heap look-up each.
+    encoded = np.array([string.encode() for string in strings], dtype=bytes)
+    group[name] = encoded.astype(h5py.string_dtype("utf-8", max(encoded.itemsize, 1)))
+
+
+def read_strings(group: h5py.Group, name: str) -> list[str]:
+    return [string.decode() for string in read_array(group, name).tolist()]
+
+
+def read_array(group: h5py.Group, name: str) -> np.ndarray:
+    found = dataset(group, name)
+    limits.check(f"the size of {found.name}", found.size, limits.STEP_VALUES)
+    return np.asarray(found[()])
+
+
+def dataset(group: h5py.Group, name: str) -> h5py.Dataset:
+    found = group[name]
+    if not isinstance(found, h5py.Dataset) or found.file != group.file or found.external or found.is_virtual:
+        raise AclibError(f"{name} is not stored in this file")
+    if found.size and found.id.get_storage_size() == 0:
+        raise AclibError(f"damaged: {name} was never written")
+    return found
+
+
+def write_steps(file: h5py.File, steps: Sequence[StepRecord]) -> None:
+    group = file.create_group("steps")
+    for position, step in enumerate(steps):
+        saved = group.create_group(str(position))
+        write_strings(saved, "description", [json.dumps(step.description())])
+        arrays = saved.create_group("arrays")
+        for name, values in step.arrays.items():
+            arrays.create_dataset(name, data=values, dtype=np.float32, fletcher32=True)
+
+
+def read_steps(file: h5py.File) -> tuple[StepRecord, ...]:
+    group = file["steps"]
+    limits.check("the number of steps", len(group), limits.STEPS)
+    return tuple(_read_step(group[str(position)]) for position in range(len(group)))
+
+
+def _read_step(saved: h5py.Group) -> StepRecord:
+    limits.check("the size of a step's description", saved["description"].nbytes, limits.HEADER_BYTES)
+    arrays = {name: read_array(saved["arrays"], name).astype(np.float32, copy=False) for name in saved["arrays"]}
+    return StepRecord.from_description(parse_json(read_strings(saved, "description")[0]), arrays)
+
+
+def _kind(file: h5py.File) -> str | None:
+    found = file.attrs.get("format")
+    return found if isinstance(found, str) and found in (ARCHIVE, MODEL, CHECKPOINT) else None

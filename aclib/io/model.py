@@ -1,0 +1,48 @@
+"""Model files: a chain of steps, of which the last was trained."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aclib.errors import AclibError
+from aclib.io import hdf5
+from aclib.io.records import AUDIO_WIDTH, StepRecord
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    path: str
+    steps: tuple[StepRecord, ...]
+
+    @property
+    def last(self) -> StepRecord:
+        return self.steps[-1]
+
+    @property
+    def takes_audio(self) -> bool:
+        return self.steps[0].input_width == AUDIO_WIDTH
+
+    def ending_in(self, last: StepRecord) -> "Model":
+        return Model(self.path, (*self.steps[:-1], last))
+
+
+def read_model(path: str | Path, kinds: Sequence[str] = ()) -> Model:
+    """With `kinds`, the last step must be one of them."""
+    with hdf5.open_file(path, hdf5.MODEL) as file, hdf5.reading(path):
+        steps = hdf5.read_steps(file)
+        if not steps:
+            raise AclibError("damaged: the model has no steps")
+        if kinds and steps[-1].kind not in kinds:
+            raise AclibError(f"this stage takes a model of kind {' or '.join(kinds)}, not {steps[-1].kind}")
+        return Model(str(path), steps)
+
+
+def check_model_output(path: str | Path) -> None:
+    if path == "-":
+        raise AclibError("a model cannot be written to a pipe; give a file name")
+    hdf5.check_output(path, hdf5.MODEL)
+
+
+def write_model(path: str | Path, steps: Sequence[StepRecord]) -> None:
+    with hdf5.create_file(path, hdf5.MODEL) as file:
+        hdf5.write_steps(file, steps)

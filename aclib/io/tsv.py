@@ -1,0 +1,24 @@
+"""Frames as tab-separated text, for awk, R and spreadsheets."""
+
+from collections.abc import Iterable
+from typing import IO
+
+from aclib.io.records import Header, Utterance
+
+
+def cell(text: str) -> str:
+    """Keep a name from splitting its row, or from being a formula in a spreadsheet."""
+    text = text.replace("\t", "\\t").replace("\n", "\\n").replace("\r", "\\r")
+    return "'" + text if len(text) > 1 and text[0] in '=+-@"' else text
+
+
+def write_tsv(file: IO[bytes], header: Header, utterances: Iterable[Utterance]) -> None:
+    columns = header.columns or [f"v{index}" for index in range(header.width)]
+    file.write(("\t".join(["key", "time", *map(cell, columns)]) + "\n").encode())
+    row_format = "%s\t%.4f" + "\t%.9g" * header.width + "\n"
+    for utterance in utterances:
+        key = cell(utterance.key)
+        file.writelines(
+            (row_format % (key, utterance.start + index * header.frame_shift, *row.tolist())).encode()
+            for index, row in enumerate(utterance.frames)
+        )
