@@ -1,0 +1,3 @@
+from aclib.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+"""The operations that algorithms are written over, and the choice of device."""
+
+from aclib.backend.base import Backend
+from aclib.errors import AclibError
+from aclib.progress import log
+
+
+def select_backend(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Backend:
+    """`auto` takes a GPU only if a small real computation on it comes out right."""
+    from aclib.backend.cpu import CpuBackend
+    from aclib.backend.cuda.probe import GpuUnavailableError, working_gpu
+
+    why_not = ""
+    if device != "cpu":
+        try:
+            gpu = working_gpu(precision)
+        except GpuUnavailableError as problem:
+            if device == "cuda":
+                raise AclibError(f"cannot use a GPU: {problem}. {problem.advice}") from None
+            why_not = f"; {problem}"
+        else:
+            log.info("device: %s", gpu.description)
+            return gpu
+    if precision == "bf16":
+        raise AclibError("--precision bf16 needs a GPU; the CPU computes in fp32")
+    cpu = CpuBackend(threads)
+    log.info("device: %s%s", cpu.description, why_not)
+    return cpu

@@ -1,0 +1,97 @@
+"""A device: its memory, its way of running steps, and its groups of operations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aclib.io.records import Matrix
+
+if TYPE_CHECKING:
+    from aclib.backend.ops.dense import DenseOps
+    from aclib.backend.ops.losses import LossOps
+    from aclib.backend.ops.updates import UpdateOps
+
+# Lives on the device. Algorithms read its shape and slice its first axis; all else goes through operations.
+Array = Any
+Report = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    value: Array  # fp32
+    operand: Array  # what products read: `value` itself, or a bf16 copy that updates keep in step
+    gradient: Array  # fp32, of the loss summed over the batch
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What changes from one step to the next, kept on the device so that a captured step can be replayed."""
+
+    position: Array  # one int32, which indexes the others
+    rates: Array
+    adam_rates: Array  # with Adam's bias corrections folded in
+    seeds: Array  # uint32
+
+
+class Backend(ABC):
+    description: str
+    memory_budget: int  # bytes for training data, unless the user says otherwise
+    bytes_per_value: int  # in the working precision
+
+    @property
+    @abstractmethod
+    def dense(self) -> "DenseOps": ...
+
+    @property
+    @abstractmethod
+    def losses(self) -> "LossOps": ...
+
+    @property
+    @abstractmethod
+    def updates(self) -> "UpdateOps": ...
+
+    @abstractmethod
+    def zeros(self, *shape: int, exact: bool = False) -> Array:
+        """In the working precision, or in fp32 if `exact`."""
+
+    @abstractmethod
+    def write(self, out: Array, values: np.ndarray) -> None:
+        """Copy host values into an array from `zeros`."""
+
+    @abstractmethod
+    def integers(self, values: np.ndarray) -> Array:
+        """A copy of a host array of integers, with the same type."""
+
+    @abstractmethod
+    def download(self, array: Array) -> Matrix:
+        """A host copy in fp32."""
+
+    @abstractmethod
+    def repeat(self, step: Callable[[], None], count: int, clock: Clock, report: Report = int) -> None:
+        """Run `step` and advance the clock, `count` times. Python may see only the first two calls.
+
+        `report` hears now and then how many more steps are done.
+        """
+
+    @abstractmethod
+    def aside(self) -> AbstractContextManager[None]:
+        """Work inside may overlap the rest of the step, which must not touch what it writes or change what it reads."""
+
+    def upload(self, values: np.ndarray, exact: bool = True) -> Array:
+        out = self.zeros(*values.shape, exact=exact)
+        self.write(out, values)
+        return out
+
+    def parameter(self, values: np.ndarray, in_products: bool = False) -> Parameter:
+        value = self.upload(values)
+        operand = self.upload(values, exact=False) if in_products and self.bytes_per_value < 4 else value
+        return Parameter(value, operand, self.zeros(*values.shape, exact=True))
+
+    def assign(self, parameter: Parameter, values: np.ndarray) -> None:
+        self.write(parameter.value, values)
+        if parameter.operand is not parameter.value:
+            self.write(parameter.operand, values)

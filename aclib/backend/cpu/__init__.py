@@ -1,0 +1,58 @@
+"""The CPU backend: NumPy, BLAS and Numba."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+
+import numpy as np
+
+from aclib.backend.base import Array, Backend, Clock, Report
+from aclib.backend.cpu.dense import CpuDense
+from aclib.backend.cpu.losses import CpuLosses
+from aclib.backend.cpu.updates import CpuUpdates
+from aclib.backend.cpu.workers import Workers
+from aclib.io.records import Matrix
+from aclib.jobs import usable_cores
+
+
+class CpuBackend(Backend):
+    memory_budget = 2 << 30
+    bytes_per_value = 4
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._workers = Workers(threads or usable_cores())
+        self.description = f"cpu ({self._workers.count} thread{'s' * (self._workers.count > 1)})"
+
+    @cached_property
+    def dense(self) -> CpuDense:
+        return CpuDense(self._workers)
+
+    @cached_property
+    def losses(self) -> CpuLosses:
+        return CpuLosses()
+
+    @cached_property
+    def updates(self) -> CpuUpdates:
+        return CpuUpdates(self._workers)
+
+    def zeros(self, *shape: int, exact: bool = False) -> Array:
+        return np.zeros(shape, np.float32)
+
+    def write(self, out: Array, values: np.ndarray) -> None:
+        out[...] = values
+
+    def integers(self, values: np.ndarray) -> Array:
+        return values.copy()
+
+    def download(self, array: Array) -> Matrix:
+        return np.array(array, np.float32)
+
+    def repeat(self, step: Callable[[], None], count: int, clock: Clock, report: Report = int) -> None:
+        with np.errstate(all="ignore"):  # the trainer reports divergence itself
+            for _ in range(count):
+                step()
+                clock.position[0] += 1
+                report(1)
+
+    def aside(self) -> AbstractContextManager[None]:
+        return nullcontext()

@@ -1,0 +1,105 @@
+"""Dense operations on the CPU. The forward pass is NumPy alone, so that inference starts without Numba."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from types import ModuleType
+
+import numpy as np
+
+from aclib.backend.base import Array, Clock
+from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
+from aclib.backend.ops.dense import Activation, DenseOps
+from aclib.io.records import Matrix
+
+VALUES_IN_CACHE = 1 << 16
+
+
+class CpuDense(DenseOps):
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._products: dict[tuple[int, ...], Matrix] = {}
+
+    @cached_property
+    def _kernels(self) -> ModuleType:
+        from aclib.backend.cpu import dense_kernels
+
+        return dense_kernels
+
+    def normalize(self, frames: Matrix, mean: Array, scale: Array, out: Array) -> None:
+        np.subtract(frames, mean, out=out)
+        out *= scale
+
+    def gather(self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array) -> None:
+        first = int(clock.position[0]) * len(out)
+        rows = order[first : first + len(out)]
+        np.take(frames, rows, axis=0, out=out, mode="clip")
+        np.take(labels, rows, out=out_labels, mode="clip")
+
+    def affine(
+        self, x: Array, weights: Array, bias: Array, activation: Activation, out: Array, transposed: bool = False
+    ) -> None:
+        right = weights if transposed else weights.T
+
+        def columns(first: int, last: int) -> None:
+            part = np.matmul(x, right[:, first:last], out=out[:, first:last])
+            rows = max(1, VALUES_IN_CACHE // (last - first))
+            for row in range(0, len(part), rows):
+                part[row : row + rows] = _activate(part[row : row + rows] + bias[first:last], activation)
+
+        self._workers.split(columns, out.shape[1], len(x) * weights.size)
+
+    def affine_dropout(
+        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
+        out: Array,
+    ) -> None:  # fmt: skip
+        self.affine(x, weights, bias, activation, out)
+        self._by_columns(partial(self._kernels.dropout, out, np.float32(keep), _seed(clock), salt), out)
+
+    def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
+        self._by_columns(partial(self._kernels.sample, probabilities, _seed(clock), out), out)
+
+    def activation_gradient(self, delta: Array, y: Array, activation: Activation, keep: float, sums: Array) -> None:
+        job = partial(self._kernels.activation_gradient, delta, y, int(activation), np.float32(keep), sums)
+        self._by_columns(job, delta)
+
+    def input_gradient(self, delta: Array, weights: Array, out: Array) -> None:
+        def columns(first: int, last: int) -> None:
+            np.matmul(delta, weights[:, first:last], out=out[:, first:last])
+
+        self._workers.split(columns, out.shape[1], len(delta) * weights.size)
+
+    def weight_gradient(self, delta: Array, x: Array, out: Array, subtract: bool = False) -> None:
+        if subtract and out.shape not in self._products:
+            self._products = {out.shape: np.empty_like(out)}
+        product = self._products[out.shape] if subtract else out
+
+        def rows(first: int, last: int) -> None:
+            np.matmul(delta[:, first:last].T, x, out=product[first:last])
+            if subtract:
+                out[first:last] -= product[first:last]
+
+        self._workers.split(rows, len(out), len(x) * out.size)
+
+    def column_means(self, x: Array, out: Array) -> None:
+        shares = np.full(len(x), 1 / len(x), np.float32)
+        self._by_columns(lambda first, last: np.matmul(shares, x[:, first:last], out=out[first:last]), x)
+
+    def column_differences(self, a: Array, b: Array, sums: Array, squares: Array) -> None:
+        self._by_columns(partial(self._kernels.column_differences, a, b, sums, squares), a)
+
+    def _by_columns(self, job: Callable[[int, int], object], matrix: Array) -> None:
+        self._workers.split(job, matrix.shape[1], matrix.size * ELEMENT_WORK)
+
+
+def _activate(values: Matrix, activation: Activation) -> Matrix:
+    if activation == Activation.RELU:
+        np.maximum(values, 0, out=values)
+    elif activation == Activation.SIGMOID:
+        np.exp(np.negative(values, out=values), out=values)
+        values += 1
+        np.divide(1, values, out=values)
+    return values
+
+
+def _seed(clock: Clock) -> int:
+    return int(clock.seeds[clock.position[0]])

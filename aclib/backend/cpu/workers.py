@@ -1,0 +1,44 @@
+"""One pool of threads for products and kernels alike.
+
+BLAS's and Numba's own pools would each spin while the other works. Here every thread runs a one-thread product
+on its slice and then the kernel that follows it, while the slice is still in its cache.
+"""
+
+import itertools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+LEAST_WORK_PER_THREAD = 5_000_000  # in multiply-adds: about what waking a thread costs
+ELEMENT_WORK = 30  # multiply-adds that take as long as streaming one value
+
+
+class Workers:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(max(1, count - 1))
+        self._blas = ThreadpoolController().select(user_api="blas")
+
+    def split(self, job: Callable[[int, int], Result], size: int, work: float, align: int = 16) -> list[Result]:
+        """Call `job(first, last)` on ranges that cover `size`, as many at once as `work` repays."""
+        units = -(-size // align)
+        pieces = max(1, min(self.count, units, int(work // LEAST_WORK_PER_THREAD)))
+        bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
+        own, *others = itertools.pairwise(bounds)
+        with self._blas.limit(limits=1):
+            futures = [self._pool.submit(_quietly, job, *other) for other in others]
+            try:
+                result = _quietly(job, *own)
+            finally:
+                wait(futures)
+        return [result, *(future.result() for future in futures)]
+
+
+def _quietly(job: Callable[[int, int], Result], first: int, last: int) -> Result:
+    with np.errstate(all="ignore"):  # callers check results, and say more than a warning would
+        return job(first, last)

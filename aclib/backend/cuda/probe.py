@@ -1,0 +1,58 @@
+"""Finding out whether a GPU really works, without importing CuPy where it is absent."""
+
+import importlib.util
+
+import numpy as np
+
+from aclib.backend.base import Backend, Clock
+from aclib.backend.ops.dense import Activation
+from aclib.errors import AclibError
+
+INSTALL_ADVICE = (
+    "With an NVIDIA card and driver, install the extra for the CUDA version that nvidia-smi shows: "
+    "pip install '.[cuda12]' or '.[cuda13]' in aclib's checkout"
+)
+
+
+class GpuUnavailableError(Exception):
+    advice = INSTALL_ADVICE
+
+
+def working_gpu(precision: str) -> Backend:
+    if importlib.util.find_spec("cupy") is None:
+        raise GpuUnavailableError("CuPy is not installed")
+    try:
+        from aclib.backend.cuda.backend import CudaBackend
+        from aclib.backend.cuda.driver import CupyDriver
+
+        backend = CudaBackend(CupyDriver(), precision)
+        check_arithmetic(backend)
+    except (AclibError, GpuUnavailableError):
+        raise
+    except Exception as error:  # drivers, loaders and compilers each fail in their own way
+        cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
+        raise GpuUnavailableError(f"no working GPU ({cause})") from None
+    return backend
+
+
+def check_arithmetic(backend: Backend) -> None:
+    """Train one small layer for three steps: products, kernels, both streams and a captured graph."""
+    random = np.random.default_rng(0)
+    x, start = random.normal(size=(16, 24)), random.normal(size=(12, 24)) / 5
+    rates = backend.upload(np.full(3, 0.02))
+    clock = Clock(backend.integers(np.zeros(1, np.int32)), rates, rates, backend.integers(np.zeros(3, np.uint32)))
+    inputs, weights = backend.upload(x, exact=False), backend.parameter(start, in_products=True)
+    bias, outputs = backend.zeros(12, exact=True), backend.zeros(16, 12)
+
+    def step() -> None:
+        backend.dense.affine(inputs, weights.operand, bias, Activation.RELU, outputs)
+        with backend.aside():
+            backend.dense.weight_gradient(outputs, inputs, weights.gradient)
+            backend.updates.sgd(weights, None, 0, 0, clock)
+
+    backend.repeat(step, 3, clock)
+    expected = start
+    for _ in range(3):
+        expected = expected - 0.02 * np.maximum(x @ expected.T, 0).T @ x
+    if not np.allclose(backend.download(weights.value), expected, atol=0.02):
+        raise GpuUnavailableError("the GPU gave a wrong answer to a test computation")

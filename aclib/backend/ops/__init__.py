@@ -1,0 +1,1 @@
+"""The interface that both backends implement, one group of operations per module."""

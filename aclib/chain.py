@@ -1,0 +1,79 @@
+"""Running steps one after another."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from aclib.io.records import Header, Matrix, Utterance
+from aclib.step import Context, Step
+
+BLOCK_VALUES = 1 << 22
+
+
+class Chain:
+    def __init__(self, steps: Sequence[Step] = ()) -> None:
+        self.steps = tuple(steps)
+
+    @property
+    def context(self) -> Context | None:
+        """Frames needed to either side, or None if a step needs the whole utterance."""
+        contexts = [step.context for step in self.steps if step.context is not None]
+        if len(contexts) < len(self.steps):
+            return None
+        return sum(left for left, _ in contexts), sum(right for _, right in contexts)
+
+    def header(self, header: Header) -> Header:
+        """The header of the output, given that of the input."""
+        for step in self.steps:
+            steps = (*header.steps, step.record)
+            header = Header(step.record.output_width, header.frame_shift, step.columns(header.columns), steps)
+        return header
+
+    def apply(self, utterance: Utterance) -> Utterance:
+        run: list[Step] = []
+        for step in self.steps:
+            if step.context is not None:
+                run.append(step)
+                continue
+            # An utterance step sees the segment alone, as it would see a clip.
+            frames = Chain(run).apply(utterance).frames
+            utterance, run = replace(utterance, padded=step.apply(frames), margins=(0, 0)), []
+        if not run:
+            return utterance
+        blocks = list(Chain(run).stream([utterance.padded]))
+        return replace(utterance, padded=blocks[0] if len(blocks) == 1 else np.concatenate(blocks))
+
+    def frames_of(self, utterance: Utterance) -> Matrix:
+        """The output for the utterance's own frames, computing no more of its margins than that needs."""
+        if (context := self.context) is not None:
+            left, right = map(min, utterance.margins, context)
+            end = len(utterance.padded) - utterance.margins[1] + right
+            padded = utterance.padded[utterance.margins[0] - left : end]
+            utterance = replace(utterance, padded=padded, margins=(left, right))
+        return self.apply(utterance).frames
+
+    def stream(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
+        """Run frame steps over consecutive blocks of any size, in bounded memory."""
+        widest = max((step.record.output_width for step in self.steps), default=1)
+        for step in self.steps:
+            blocks = _stream_step(step, blocks, max(1, BLOCK_VALUES // widest))
+        return iter(blocks)
+
+
+def _stream_step(step: Step, blocks: Iterable[Matrix], size: int) -> Iterator[Matrix]:
+    assert step.context is not None
+    left, right = step.context
+    size = max(size, left + right)
+    waiting: list[Matrix] = []
+    count, done = 0, 0  # the first `done` waiting frames are only context
+    for block in blocks:
+        waiting.append(block)
+        count += len(block)
+        while count > done + size + right:
+            frames = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
+            yield step.apply(frames[: done + size + right])[done : done + size]
+            waiting = [frames[done + size - left :]]
+            count, done = len(waiting[0]), left
+    if count > done:
+        yield step.apply(waiting[0] if len(waiting) == 1 else np.concatenate(waiting))[done:]

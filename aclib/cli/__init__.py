@@ -1,0 +1,1 @@
+"""One module per stage: options, open, call, write."""

@@ -1,0 +1,53 @@
+from typing import Any
+
+import click
+
+from aclib.cli import options
+from aclib.cli.stage import stage
+
+
+class SampleRate(click.ParamType):
+    name = "HZ|auto"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | str:
+        return "auto" if value == "auto" else int(options.COUNT.convert(value, param, ctx))
+
+
+@stage("extract-feats")
+@click.option("--type", "kind", type=click.Choice(["mfcc"]), default="mfcc", help="Which paper's features.")
+@click.option("--sample-rate", type=SampleRate(), default=16000, help="Resample to this; auto takes the corpus's.")
+@click.option("--low-freq", type=options.NOT_NEGATIVE, help="Lower edge of the band in Hz.  [default: 20; logmel 0]")
+@click.option("--high-freq", type=options.Number(), help="Upper edge; 0 or less counts from half the rate.  [default: 0]")
+@click.option("--frame-length", "frame_length_ms", type=options.POSITIVE, help="In ms.  [default: 25; logmel 32]")
+@click.option("--frame-shift", "frame_shift_ms", type=options.POSITIVE, help="In ms.  [default: 10; logmel 16]")
+@click.option("--num-mel-bins", "mel_bands", type=options.COUNT, help="Mel bands.  [default: 23; logmel 60]")
+@click.option("--num-ceps", "cepstra", type=options.COUNT, help="Cepstra from C0; log energy follows.  [default: 13]")
+@click.option("--margin", type=options.Number(0, 60), default=1.5, help="Seconds kept around a segment, as context.")
+@click.option("--skip-bad", is_flag=True, help="Report clips that cannot be read, and write the others.")
+@options.nj
+@options.allow_commands
+@click.argument("source")
+@click.argument("target", metavar="OUT")
+def command(
+    source: str, target: str, kind: str, margin: float, skip_bad: bool, nj: int | None, allow_commands: bool,
+    **settings: Any,
+) -> None:  # fmt: skip
+    """Compute features from audio or video.
+
+    SOURCE is a data directory, a wav.scp, one file, or - for one file on standard input. If any file is bad, all
+    bad files are listed and nothing is written.
+
+    \b
+    Example:
+      extract-feats data/ mfcc.h5
+    """
+    from aclib.corpus.extraction import corpus_rate, extract, read_source
+    from aclib.features.frontend import FrontEndOptions
+    from aclib.features.mfcc import Mfcc
+    from aclib.io.tables import write_table
+
+    data = read_source(source, allow_commands)
+    if settings["sample_rate"] == "auto":
+        settings["sample_rate"] = corpus_rate(data, nj)
+    front_end = Mfcc.create(FrontEndOptions(**settings))
+    write_table(target, front_end.header, extract(data, front_end, margin, skip_bad, nj))

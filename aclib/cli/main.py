@@ -1,0 +1,65 @@
+"""The entry point of `aclib` and of every stage under its own name."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from aclib import __version__
+
+# Installed under their own names, and as `aclib STAGE`.
+STAGES = (
+    "prepare-data",
+    "split-data",
+    "extract-feats",
+    "normalize-feats",
+    "splice-dct",
+    "sparse-splice",
+    "rbm-pretrain",
+    "nnet-train",
+    "nnet-forward",
+    "score",
+    "classify",
+    "convert-feats",
+)
+TOOLS = ("info", "recipe", "download", "make-demo-corpus", "run-step", "results")
+BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*STAGES, *TOOLS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return load_command(cmd_name) if cmd_name in STAGES + TOOLS else None
+
+
+def load_command(name: str) -> click.Command:
+    command: click.Command = import_module(f"aclib.cli.{name.replace('-', '_')}").command
+    return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="aclib %(version)s")
+def aclib() -> None:
+    """Learn to recognise sounds in recordings and videos.
+
+    \b
+    Example:
+      aclib recipe custom --corpus my-sounds/
+    """
+
+
+def main() -> None:
+    # Stages spread work over --nj threads themselves; BLAS threads on top would oversubscribe the cores.
+    os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
+    # A scheduler's SIGTERM unwinds like Ctrl-C, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    name = Path(sys.argv[0]).name
+    if name in STAGES:
+        load_command(name).main(prog_name=name)
+    else:
+        aclib.main(prog_name="aclib")

@@ -1,0 +1,38 @@
+from typing import Any
+
+import click
+
+from aclib.cli import options
+from aclib.cli.stage import stage
+
+
+@stage("nnet-forward")
+@click.option(
+    "--output",
+    type=click.Choice(["posteriors", "log-posteriors", "embeddings"]),
+    help="Embeddings are the last hidden layer.  [default: posteriors; for RBMs, embeddings]",
+)
+@options.keys
+@options.trust_features
+@options.device
+@click.argument("model_path", metavar="MODEL")
+@options.in_out
+def command(model_path: str, output: str | None, **rest: Any) -> None:
+    """Run a network over features.
+
+    Steps of the model that IN has not been through, such as splicing or an earlier network, run on the way.
+    Kaldi has a tool of the same name; `aclib nnet-forward` is always this one.
+
+    \b
+    Example:
+      extract-feats dog.wav - | nnet-forward final.mdl - tsv:-
+    """
+    from aclib.cli.running import forward
+    from aclib.errors import concerning
+    from aclib.io.model import read_model
+    from aclib.nnet.steps import NETWORK_KINDS, with_output
+
+    model = read_model(model_path, NETWORK_KINDS)
+    with concerning(model_path):
+        model = model.ending_in(with_output(model.last, output or model.last.options["output"]))
+    forward(model, **rest)

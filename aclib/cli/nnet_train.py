@@ -1,0 +1,76 @@
+from typing import Any
+
+import click
+
+from aclib.cli import options
+from aclib.cli.stage import stage
+
+
+@stage("nnet-train")
+@click.option("--hidden", type=options.Integers(1, may_be_empty=True), help="Units in each layer.  [default: 1024,1024]")
+@click.option("--activation", type=click.Choice(["relu", "sigmoid"]), help="Of the hidden layers.  [default: relu]")
+@click.option("--dropout", type=options.BELOW_ONE, help="After each hidden layer.  [default: 0.3 with ReLU and Adam]")
+@click.option("--init", metavar="MODEL", help="Start from these RBMs or this network.")
+@click.option(
+    "--valid",
+    metavar="LABELS",
+    help="Validation utterances of FEATS, or `none`.  [default: a tenth of the source recordings, or those that "
+    "an earlier network held out]",
+)
+@click.option(
+    "--optimizer",
+    type=click.Choice(["adam", "sgd", "centred-sgd"]),
+    default="adam",
+    help="Sigmoid layers need centred-sgd, not sgd.",
+)
+@click.option("--learning-rate", type=options.POSITIVE, help="[default: 0.001; for SGD 0.002, on the batch sum]")
+@click.option("--momentum", type=options.BELOW_ONE, default=0.0, help="For sgd.")
+@click.option("--weight-decay", type=options.NOT_NEGATIVE, help="[default: 0.01, decoupled, for Adam; 0 for SGD]")
+@click.option(
+    "--schedule",
+    type=click.Choice(["cosine", "newbob", "constant"]),
+    help="The best epoch by validation is kept.  [default: cosine; newbob for SGD]",
+)
+@click.option("--max-epochs", type=options.COUNT, help="[default: 10, more on a small corpus; 20 for newbob]")
+@click.option("--batch-size", type=options.BATCH_SIZE, help="[default: 1024 frames, fewer on a small corpus]")
+@click.option(
+    "--balance/--no-balance",
+    default=None,
+    help="Draw classes equally often and judge by mean recall.  [default: if one is 10 times another]",
+)
+@options.trust_features
+@options.training
+@click.argument("feats")
+@click.argument("labels")
+@click.argument("model")
+def command(
+    feats: str, labels: str, model: str, init: str | None, valid: str | None, trust_features: bool, **settings: Any
+) -> None:
+    """Train a network on the utterances that LABELS lists.
+
+    MODEL holds every step from audio to posteriors. A run that diverges or learns nothing writes no model.
+
+    \b
+    Example:
+      nnet-train --context 49 --dct 33 mfcc.h5 split/train/utt2label final.mdl
+    """
+    from aclib.cli.session import open_session
+    from aclib.errors import concerning
+    from aclib.io.model import read_model
+    from aclib.nnet.holdout import check_apart, hold_out
+    from aclib.nnet.options import TrainingOptions
+    from aclib.nnet.steps import NETWORK_KINDS
+    from aclib.nnet.training import train_network
+
+    start = read_model(init, NETWORK_KINDS) if init else None
+    with open_session(feats, model, settings, start, trust_features) as session:
+        wanted, earlier = TrainingOptions(**settings), start.steps if start else session.earlier
+        train, held_out = session.select(labels), None
+        if valid is None:
+            train, held_out = hold_out(train, earlier, wanted.seed)
+        elif valid != "none":
+            held_out = session.select(valid, train.classes)
+            with concerning(valid):
+                check_apart(train, held_out, earlier)
+        first = start.last if start else None
+        session.finish(train_network(session.backend, train, held_out, wanted, session.budget, first, session.checkpoint))

@@ -1,0 +1,23 @@
+import click
+
+from aclib.cli import options
+from aclib.cli.stage import stage
+
+
+@stage("normalize-feats")
+@click.option("--variance/--no-variance", default=True, help="Also divide by the standard deviation.")
+@options.in_out
+def command(source: str, target: str, variance: bool, allow_commands: bool) -> None:
+    """Give each utterance zero mean and unit variance.
+
+    Trainers normalise globally by themselves. This also removes a clip's level and average spectrum, which
+    often tell its class.
+
+    \b
+    Example:
+      normalize-feats mfcc.h5 normalized.h5
+    """
+    from aclib.cli.running import transform
+    from aclib.features.normalize import NormalizeUtterance
+
+    transform(source, target, allow_commands, lambda width: NormalizeUtterance.create(width, variance))

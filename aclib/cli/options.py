@@ -1,0 +1,119 @@
+"""Options that several stages share."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+class Integers(click.ParamType):
+    name = "N,N,..."
+
+    def __init__(self, least: int | None = None, may_be_empty: bool = False) -> None:
+        self._least, self._may_be_empty = least, may_be_empty
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, ...]:
+        if isinstance(value, tuple):
+            return value
+        if self._may_be_empty and value in ("", "none"):
+            return ()
+        try:
+            numbers = tuple(int(part) for part in value.split(","))
+        except ValueError:
+            self.fail(f"{value!r} is not a list of whole numbers with commas between", param, ctx)
+        if self._least is not None and min(numbers) < self._least:
+            self.fail(f"each number must be at least {self._least}", param, ctx)
+        return numbers
+
+
+class Bytes(click.ParamType):
+    name = "SIZE"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if isinstance(value, int):
+            return value
+        match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([kmgt])(?:i?b)?", value.lower())
+        if not match:
+            self.fail(f"{value!r} is not a size such as 500M or 4G", param, ctx)
+        return max(1, int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1)))
+
+
+class Number(click.FloatRange):
+    """A range that NaN and infinity cannot slip through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = float(super().convert(value, param, ctx))
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not finite", param, ctx)
+        return number
+
+    def _describe_range(self) -> str:
+        return "" if self.min is None and self.max is None else super()._describe_range()
+
+
+COUNT = click.IntRange(min=1)
+BATCH_SIZE = click.IntRange(1, 1 << 15)
+POSITIVE = Number(min=0, min_open=True)
+NOT_NEGATIVE = Number(min=0)
+BELOW_ONE = Number(min=0, max=1, max_open=True)
+
+
+def group(*decorators: Decorator) -> Decorator:
+    def apply(function: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+nj = click.option("--nj", type=COUNT, envvar="ACLIB_NJ", help="Threads.  [default: the cores this process may use]")
+seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="Seed of every random choice.")
+allow_commands = click.option("--allow-commands", is_flag=True, help="Run the commands in an scp file.")
+trust_features = click.option(
+    "--trust-features", is_flag=True, help="Take features on their width alone, however they were made."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+device = group(
+    click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        default="auto",
+        envvar="ACLIB_DEVICE",
+        help="auto takes a GPU if one passes a test computation.",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(["auto", "bf16", "fp32"]),
+        default="auto",
+        help="Of a GPU's products. auto is bf16 for training on cards that have it, and otherwise fp32.",
+    ),
+    nj,
+)
+in_out = group(allow_commands, click.argument("source", metavar="IN"), click.argument("target", metavar="OUT"))
+training = group(
+    click.option("--context", type=COUNT, help="Splice this many frames as they are read, as splice-dct would."),
+    click.option("--dct", type=click.IntRange(min=0), help="DCT bases for --context.  [default: 0, no DCT]"),
+    click.option("--offsets", type=Integers(), help="Splice these frames as they are read, as sparse-splice would."),
+    click.option(
+        "--memory-budget",
+        type=Bytes(),
+        help="For frames; more are read in blocks.  [default: 2G, or half of a GPU's free memory]",
+    ),
+    click.option(
+        "--checkpoint-seconds",
+        type=NOT_NEGATIVE,
+        default=60,
+        help="Least time between saves to MODEL.checkpoint, from which the same command resumes.",
+    ),
+    seed,
+    device,
+    allow_commands,
+)
+keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file.")

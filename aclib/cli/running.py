@@ -1,0 +1,51 @@
+"""The open, call and write of stages that transform a table. Stages import this lazily."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from aclib.chain import Chain
+from aclib.errors import concerning
+from aclib.io.records import Header, Table
+from aclib.io.tables import read_table, write_table
+from aclib.progress import tracked
+from aclib.step import Step
+
+if TYPE_CHECKING:
+    from aclib.backend.base import Backend
+    from aclib.io.model import Model
+
+
+def transform(source: str, target: str, allow_commands: bool, step_for: Callable[[int], Step] | None) -> None:
+    """Apply the step that `step_for` makes for the input's width, or only copy."""
+    table = read_table(source, allow_commands)
+    _write(table, table.header, Chain([step_for(table.header.width)] if step_for else []), target)
+
+
+def forward(
+    model: "Model", source: str, target: str, keys: str | None, allow_commands: bool, trust_features: bool,
+    **device: Any,
+) -> None:  # fmt: skip
+    """Apply the steps of the model that the input has not been through."""
+    from aclib.corpus.labels import read_labels
+    from aclib.pipeline import build_steps, missing_steps
+
+    table = read_table(source, allow_commands)
+    if keys:
+        table = table.only(read_labels(keys))
+    header, records = missing_steps(table.header, table.name, model, trust_features)
+    backend = inference_backend(**device)
+    with concerning(model.path):
+        chain = Chain(build_steps(records, backend))
+    _write(table, header, chain, target)
+
+
+def inference_backend(device: str, precision: str, nj: int | None) -> "Backend":
+    """Inference defaults to fp32, so that a model gives the same answers on every device."""
+    from aclib.backend import select_backend
+
+    return select_backend(device, "fp32" if precision == "auto" else precision, nj)
+
+
+def _write(table: Table, header: Header, chain: Chain, target: str) -> None:
+    utterances = tracked(table.utterances, table.name, table.count, "utterances")
+    write_table(target, chain.header(header), map(chain.apply, utterances))

@@ -1,0 +1,68 @@
+"""The open and write of stages that train a model. Stages import this lazily."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from aclib.backend import select_backend
+from aclib.backend.base import Backend
+from aclib.chain import Chain
+from aclib.corpus.labels import read_labels
+from aclib.errors import AclibError, concerning
+from aclib.features.splice import SparseSplice, SpliceDct
+from aclib.io.archive import Archive
+from aclib.io.checkpoint import Checkpoint
+from aclib.io.model import Model, check_model_output, write_model
+from aclib.io.records import StepRecord
+from aclib.io.tables import random_access
+from aclib.pipeline import build_steps, missing_steps
+from aclib.selection import Selection
+from aclib.step import Step
+
+
+@dataclass(frozen=True)
+class Session:
+    backend: Backend
+    archive: Archive
+    pending: Chain
+    earlier: tuple[StepRecord, ...]  # the steps that the model will hold before its own
+    budget: int
+    checkpoint: Checkpoint
+    model_path: str
+
+    def select(self, labels_path: str | None, classes: tuple[str, ...] | None = None) -> Selection:
+        if labels_path is None:
+            return Selection.of(self.archive, self.pending, None)
+        labels = read_labels(labels_path)
+        with concerning(labels_path):
+            return Selection.of(self.archive, self.pending, labels, classes)
+
+    def finish(self, record: StepRecord) -> None:
+        write_model(self.model_path, [*self.earlier, record])
+        self.checkpoint.remove()
+
+
+@contextmanager
+def open_session(
+    feats: str, model_path: str, options: dict[str, Any], start: Model | None = None, trust_features: bool = False
+) -> Iterator[Session]:
+    """Take the shared training options out of `options`. With `start`, features go through its earlier steps."""
+    check_model_output(model_path)
+    context, dct, offsets = (options.pop(name) for name in ("context", "dct", "offsets"))
+    if dct and not context:
+        raise AclibError("--dct needs --context")
+    backend = select_backend(options.pop("device"), options.pop("precision"), options.pop("nj"))
+    budget = options.pop("memory_budget") or backend.memory_budget
+    checkpoint = Checkpoint(model_path, options.pop("checkpoint_seconds"))
+    with random_access(feats, options.pop("allow_commands")) as archive:
+        steps: list[Step] = []
+        if context:
+            steps.append(SpliceDct.create(archive.header.width, context, dct or 0))
+        if offsets:
+            steps.append(SparseSplice.create(Chain(steps).header(archive.header).width, offsets))
+        earlier = (header := Chain(steps).header(archive.header)).steps
+        if start:
+            steps += build_steps(missing_steps(header, archive.path, start, trust_features)[1][:-1], backend)
+            earlier = start.steps[:-1]
+        yield Session(backend, archive, Chain(steps), earlier, budget, checkpoint, model_path)

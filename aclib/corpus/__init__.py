@@ -1,0 +1,1 @@
+"""Data directories, splits and corpus readers."""

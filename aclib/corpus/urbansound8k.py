@@ -1,0 +1,22 @@
+"""UrbanSound8K, in its official folds."""
+
+from pathlib import Path
+
+from aclib.corpus.datadir import DataDir
+from aclib.corpus.freesound import find_metadata, read_freesound_clips
+from aclib.corpus.sheets import read_sheet
+from aclib.progress import log
+
+COLUMNS = {"file": ["slice_file_name"], "fold": ["fold"], "label": ["class"], "source": ["fsid"]}
+OFFICIAL_FOLDS = 10
+
+
+def read_urbansound8k(root: Path) -> DataDir:
+    metadata = find_metadata(root, "metadata/UrbanSound8K.csv")
+    data = read_freesound_clips(metadata, read_sheet(metadata, COLUMNS))
+    if len(data.folds) < OFFICIAL_FOLDS:
+        log.warning(
+            "only %d of the ten official folds are present (%s), so results are not comparable with published ones",
+            *(len(data.folds), ", ".join(data.folds)),
+        )
+    return data

@@ -1,0 +1,124 @@
+"""The batch source: shuffled examples, read in blocks that fit a memory budget."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclib.backend.base import Array, Clock
+from aclib.nnet.layers import Buffers
+from aclib.nnet.network import Network
+from aclib.selection import Pieces, Selection
+
+ROWS_PER_UPLOAD = 8192
+BOOKKEEPING_BYTES_PER_ROW = 24  # its label and its place in the shuffled order
+
+
+@dataclass(frozen=True)
+class Block:
+    """Part of an epoch. It follows from the seed and the two numbers, so these are all that a checkpoint needs."""
+
+    epoch: int
+    number: int
+    pieces: NDArray[np.int64]
+    steps: int
+
+
+class BatchSource:
+    """Draws single frames. A corpus that fits the budget is one block, which stays on the device."""
+
+    def __init__(
+        self, network: Network, selection: Selection, batch_size: int, budget: int, seed: int, balance: bool = False
+    ) -> None:
+        self.backend, self.batch_size, self.seed = network.backend, batch_size, seed
+        self._network, self._selection, self._balance = network, selection, balance
+        self._pieces = pieces = self._cut(selection)
+        row_bytes = network.width * self.backend.bytes_per_value + BOOKKEEPING_BYTES_PER_ROW
+        self._budget_rows = max(budget // row_bytes, 2 * int(pieces.rows.max()))
+        self.resident = int(pieces.rows.sum()) <= self._budget_rows
+        self.bytes = min(int(pieces.rows.sum()), self._budget_rows) * row_bytes
+        self._buffers = Buffers(self.backend)
+        self._batch_labels = self.backend.integers(np.zeros(batch_size, np.int32))
+        self._first_rows = np.zeros(len(pieces), np.int64)
+        self._frames: Array = None
+        self._labels: Array = None
+        self._order: Array = None
+
+    def plan(self, epoch: int) -> list[Block]:
+        random = np.random.default_rng([self.seed, epoch])
+        chosen = self._balanced_pieces(random) if self._balance else np.arange(len(self._pieces))
+        groups = [chosen] if self.resident else self._divide(random.permutation(chosen))
+        counts = (int(self._examples_in(group).sum()) for group in groups)
+        return [
+            Block(epoch, number, group, -(-count // self.batch_size))
+            for number, (group, count) in enumerate(zip(groups, counts, strict=True))
+        ]
+
+    def load(self, block: Block) -> None:
+        self._bring(block.pieces)
+        random = np.random.default_rng([self.seed, block.epoch, block.number + 1])
+        order = random.permutation(self._examples(block.pieces, random))
+        # The last batch is filled from the first, so that every step has one shape and no example is left out.
+        filled = np.resize(order, (block.steps * self.batch_size, *order.shape[1:]))
+        self._order = self.backend.integers(filled.astype(np.int32))
+
+    def draw(self, clock: Clock) -> tuple[Array, Array]:
+        """The clock's batch of the loaded block: inputs and labels."""
+        inputs = self._buffers.get("batch", self.batch_size, self._network.width)
+        self.backend.dense.gather(self._frames, self._labels, self._order, clock, inputs, self._batch_labels)
+        return inputs, self._batch_labels
+
+    def in_order(self) -> Iterator[tuple[Array, NDArray[np.int32]]]:
+        """Every frame once, with its label on the host."""
+        everything = np.arange(len(self._pieces))
+        for group in [everything] if self.resident else self._divide(everything):
+            self._bring(group)
+            labels = np.repeat(self._pieces.classes[group], self._pieces.rows[group])
+            for first in range(0, len(labels), self.batch_size):
+                yield self._frames[first : first + self.batch_size], labels[first : first + self.batch_size]
+
+    def _cut(self, selection: Selection) -> Pieces:
+        return selection.pieces()
+
+    def _examples_in(self, group: NDArray[np.int64]) -> NDArray[np.int64]:
+        return self._pieces.rows[group]
+
+    def _examples(self, group: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.int64]:
+        rows = self._pieces.rows[group]
+        return np.arange(rows.sum()) + np.repeat(self._first_rows[group] - (np.cumsum(rows) - rows), rows)
+
+    def _divide(self, chosen: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        """Blocks of about equal size, none over the budget."""
+        ends = np.cumsum(self._pieces.rows[chosen])
+        count = -(-int(ends[-1]) // (self._budget_rows - int(self._pieces.rows.max())))
+        groups = np.split(chosen, np.searchsorted(ends, ends[-1] * np.arange(1, count) / count, side="right"))
+        return [group for group in groups if len(group)]
+
+    def _balanced_pieces(self, random: np.random.Generator) -> NDArray[np.int64]:
+        """About the same number of examples from every class: the geometric mean of their sizes."""
+        members = [np.flatnonzero(self._pieces.classes == label) for label in np.unique(self._pieces.classes)]
+        sizes = np.array([self._examples_in(group).sum() for group in members])
+        shares = np.exp(np.log(sizes).mean()) / sizes
+        return np.concatenate(
+            [
+                np.resize(random.permutation(group), max(1, round(len(group) * share)))
+                for group, share in zip(members, shares, strict=True)
+            ]
+        )
+
+    def _bring(self, group: NDArray[np.int64]) -> None:
+        if self.resident and self._frames is not None:
+            return
+        wanted = np.arange(len(self._pieces)) if self.resident else np.unique(group)
+        rows = self._pieces.rows[wanted]
+        self._first_rows[wanted] = np.cumsum(rows) - rows
+        capacity = int(rows.sum()) if self.resident else self._budget_rows
+        self._frames = self._buffers.get("block", capacity, self._network.width)[: int(rows.sum())]
+        self._labels = self.backend.integers(np.repeat(self._pieces.classes[wanted], rows))
+        uploads = self._first_rows[wanted] // ROWS_PER_UPLOAD
+        for numbers in np.split(wanted, np.flatnonzero(np.diff(uploads)) + 1):
+            frames = np.concatenate([self._selection.read(self._pieces, number) for number in numbers])
+            first = int(self._first_rows[numbers[0]])
+            out = self._frames[first : first + len(frames)]
+            self.backend.dense.normalize(frames, self._network.input_mean, self._network.input_scale, out)

@@ -1,0 +1,54 @@
+"""A trained network as a step."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aclib.backend.base import Array, Backend
+from aclib.errors import AclibError
+from aclib.io.records import Matrix, StepRecord
+from aclib.nnet.network import Network, Shape
+from aclib.step import Step, digest
+
+NETWORK_KINDS = ("mlp", "rbm")
+ROWS_PER_PASS = 4096
+
+
+def record_of(network: Network, kind: str, history: dict[str, Any]) -> StepRecord:
+    arrays, classes = network.weights(), network.shape.classes
+    options = network.shape.options() | {
+        "embedding_width": network.embedding_width,
+        "output": "posteriors" if classes else "embeddings",
+        "digest": digest(arrays),
+    }
+    return StepRecord(kind, network.width, len(classes) or network.embedding_width, options, arrays, history)
+
+
+def with_output(record: StepRecord, output: str) -> StepRecord:
+    """The same network, giving posteriors, log-posteriors or embeddings."""
+    if output != "embeddings" and not record.options["classes"]:
+        raise AclibError("a stack of RBMs has no classes; train on it with nnet-train --init")
+    width = record.options["embedding_width"] if output == "embeddings" else len(record.options["classes"])
+    return replace(record.with_options(output=output), output_width=width)
+
+
+class NetworkStep(Step):
+    def __init__(self, record: StepRecord, backend: Backend) -> None:
+        super().__init__(record)
+        self.network = Network(backend, record.input_width, Shape.from_options(record.options))
+        self.network.load(record.arrays)
+        self._output = record.options["output"]
+
+    def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
+        return () if self._output == "embeddings" else self.network.shape.classes
+
+    def apply(self, frames: Matrix) -> Matrix:
+        parts = (frames[first : first + ROWS_PER_PASS] for first in range(0, len(frames), ROWS_PER_PASS))
+        return np.concatenate([self._finish(self.network.embed(self.network.normalize(part))) for part in parts])
+
+    def _finish(self, embeddings: Array) -> Matrix:
+        if self._output == "embeddings":
+            return self.network.backend.download(embeddings)
+        log_posteriors = self.network.log_posteriors(embeddings)
+        return np.exp(log_posteriors) if self._output == "posteriors" else log_posteriors

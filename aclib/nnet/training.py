@@ -1,0 +1,116 @@
+"""Supervised training, from labelled features to a network step."""
+
+import math
+from dataclasses import asdict
+
+from aclib import provenance
+from aclib.backend.base import Backend
+from aclib.errors import AclibError
+from aclib.features.normalize import mean_and_scale
+from aclib.io.checkpoint import Checkpoint
+from aclib.io.records import StepRecord
+from aclib.nnet.backprop import Backprop
+from aclib.nnet.batches import BatchSource
+from aclib.nnet.network import NORMALIZATION, Network
+from aclib.nnet.optimizers import Adam, CentredSgd, Optimizer, Sgd
+from aclib.nnet.options import Settings, TrainingOptions, resolve
+from aclib.nnet.schedules import SCHEDULES
+from aclib.nnet.steps import record_of
+from aclib.nnet.trainer import Position, Trainer
+from aclib.nnet.validation import Validation
+from aclib.progress import log
+from aclib.selection import Selection
+from aclib.step import digest
+
+LEAST_GAIN_OVER_CHANCE = 1.1
+VALIDATION_SHARE_OF_BUDGET = 0.2
+
+
+def train_network(
+    backend: Backend,
+    train: Selection,
+    valid: Selection | None,
+    options: TrainingOptions,
+    budget: int,
+    init: StepRecord | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> StepRecord:
+    if len(train.classes) < 2:
+        raise AclibError(f"training needs at least two classes, and the labels have only {train.classes[0]!r}")
+    settings = resolve(options, train, init)
+    if valid is None and settings.schedule == "newbob":
+        raise AclibError("the newbob schedule needs validation data; give --valid or --schedule cosine")
+    _announce(settings, train, valid)
+    network = _starting_network(backend, train, settings, init)
+
+    valid_budget = int(budget * VALIDATION_SHARE_OF_BUDGET) if valid else 0
+    batches = BatchSource(network, train, settings.batch_size, budget - valid_budget, settings.seed, settings.balance)
+    validation = valid and Validation(network, valid, budget - batches.bytes, by_recall=settings.balance)
+    learner = Backprop(network, _optimizer(network, settings), settings.batch_size)
+    schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
+    trainer = Trainer(learner, batches, schedule, validation or None, checkpoint)
+    signature = train.signature(settings, budget, valid and valid.signature(), digest(network.weights()))
+    if checkpoint and (saved := checkpoint.resume(signature)):
+        trainer.restore(saved)
+    position = trainer.run()
+    _check_learned(position, validation or Validation(network, train, budget - batches.bytes, True), train, valid)
+
+    earlier = [init] if init else []
+    history = {
+        provenance.FITTED: provenance.as_history([*train.pairs, *provenance.pairs_in(earlier, provenance.FITTED)]),
+        provenance.PRETRAINED: provenance.as_history(provenance.pairs_in(earlier, provenance.PRETRAINED)),
+        provenance.HELD_OUT: provenance.as_history(valid.pairs if valid else []),
+        "settings": {name: value for name, value in asdict(settings).items() if name != "shape"},
+        "epochs": position.epochs,
+        "best_epoch": position.best_epoch,
+    }
+    return record_of(network, "mlp", history)
+
+
+def _starting_network(backend: Backend, train: Selection, settings: Settings, init: StepRecord | None) -> Network:
+    network = Network(backend, train.header.width, settings.shape, settings.dropout)
+    network.initialize(settings.seed)
+    if init is None:
+        network.load(dict(zip(NORMALIZATION, mean_and_scale(train.matrices()), strict=True)), partly=True)
+    else:
+        dropped = () if tuple(init.options["classes"]) == train.classes else tuple(f"{n}." for n in network.head)
+        network.load({name: values for name, values in init.arrays.items() if not name.startswith(dropped)}, True)
+    return network
+
+
+def _optimizer(network: Network, settings: Settings) -> Optimizer:
+    if settings.optimizer == "adam":
+        return Adam(network.backend, network.layers, settings.weight_decay)
+    kind = CentredSgd if settings.optimizer == "centred-sgd" else Sgd
+    return kind(network.backend, network.layers, settings.weight_decay * settings.batch_size, settings.momentum)
+
+
+def _announce(settings: Settings, train: Selection, valid: Selection | None) -> None:
+    held = f"{len(valid)} more for validation" if valid else "none for validation, so the last epoch is kept"
+    log.info("training on %d utterances of %d classes; %s", len(train), len(train.classes), held)
+    log.info(
+        "%s at rate %g, %s schedule, batches of %d, at most %d epochs%s",
+        *(settings.optimizer, settings.learning_rate, settings.schedule, settings.batch_size, settings.max_epochs),
+        "; classes are balanced, and epochs judged by mean recall" if settings.balance else "",
+    )
+
+
+def _check_learned(position: Position, judge: Validation, train: Selection, valid: Selection | None) -> None:
+    """Mean recall is the one measure on which every constant or random answer scores the same."""
+    recall, chance = judge.mean_recall(), 100 / len(train.classes)
+    if position.best_epoch and recall > LEAST_GAIN_OVER_CHANCE * chance:
+        log.info("keeping epoch %d", position.best_epoch)
+        return
+    loss, guessing_loss = min(epoch["loss"] for epoch in position.epochs), math.log(len(train.classes))
+    if loss > 2 * guessing_loss:
+        cause = "training diverged; lower the learning rate"
+    elif loss > 0.9 * guessing_loss:
+        cause = "the training loss hardly fell; try another learning rate or optimiser, and check the labels"
+    else:
+        cause = "it fits the training recordings only; check the labels, or add recordings"
+    if recall > LEAST_GAIN_OVER_CHANCE * chance:
+        raise AclibError(f"the network learned nothing: no epoch improved on its starting weights; {cause}")
+    raise AclibError(
+        f"the network learned nothing: its mean recall on the {'validation' if valid else 'training'} data is "
+        f"{recall:.1f}%, where guessing gives {chance:.1f}%; {cause}"
+    )

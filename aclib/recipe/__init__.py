@@ -1,0 +1,1 @@
+"""What the shell recipes need from Python."""

@@ -1,0 +1,49 @@
+"""Results as plain text and Markdown."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> str:
+    """Columns of text, the first to the left and the rest to the right."""
+    cells = [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells
+    )
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    cells = [[f"{c:.1f}" if isinstance(c, float) else escape_markdown(str(c)) for c in row] for row in [headings, *rows]]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+
+
+def describe_accuracy(summary: Mapping[str, Any]) -> str:
+    totals = [
+        f"{unit} accuracy: {summary[f'{unit}_accuracy']:.2f}% of {summary[f'{unit}s']} {unit}s "
+        f"(mean recall {summary[f'{unit}_mean_recall']:.2f}%)"
+        for unit in ("frame", "clip")
+    ]
+    per_class = [
+        [label, figures["frame_accuracy"], figures["clip_accuracy"], figures["clips"]]
+        for label, figures in summary["per_class"].items()
+    ]
+    numbers = range(1, len(summary["classes"]) + 1)
+    confusion = [
+        [f"{number} {label}", *row]
+        for number, label, row in zip(numbers, summary["classes"], summary["clip_confusion"], strict=True)
+    ]
+    return "\n\n".join(
+        [
+            "\n".join(totals),
+            aligned([["class", "frame %", "clip %", "clips"], *per_class]),
+            aligned([["clips: true \\ answer", *numbers], *confusion]),
+        ]
+    )

@@ -1,0 +1,42 @@
+"""The step: something that transforms an utterance and can be saved."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from aclib.io.records import Matrix, StepRecord
+
+Context = tuple[int, int]
+
+
+class Step(ABC):
+    """A frame step gives one row per frame from a known context; an utterance step (`context` None) needs it all."""
+
+    context: Context | None = (0, 0)
+    pools = False  # whether it gives one row for the whole utterance
+
+    def __init__(self, record: StepRecord) -> None:
+        self.record = record
+
+    @abstractmethod
+    def apply(self, frames: Matrix) -> Matrix:
+        """Transform consecutive frames; beyond either end, the edge frame repeats."""
+
+    def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
+        """Names for the output values, or none."""
+        return ()
+
+
+def repeat_edges(frames: Matrix, context: Context) -> Matrix:
+    return frames[np.clip(np.arange(-context[0], len(frames) + context[1]), 0, len(frames) - 1)]
+
+
+def digest(arrays: Mapping[str, Matrix]) -> str:
+    """An option that tells one trained step from every other."""
+    hashed = hashlib.sha256()
+    for name in sorted(arrays):
+        hashed.update(name.encode())
+        hashed.update(np.ascontiguousarray(arrays[name]).data)
+    return hashed.hexdigest()[:16]

@@ -1,0 +1,67 @@
+# The recipe that every corpus shares. A run.sh sources this, prepares $exp/data, and calls run_systems.
+# shellcheck shell=bash disable=SC2034
+set -euo pipefail
+
+recipes=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+conf=$(cd "$recipes/../conf" && pwd)
+recipe=$(basename "$(cd "$(dirname "${BASH_SOURCE[1]}")" && pwd)")
+
+# shellcheck source=recipes/utils/options.sh
+source "$recipes/utils/options.sh"
+# shellcheck source=recipes/utils/run.sh
+source "$recipes/utils/run.sh"
+# shellcheck source=recipes/steps/train.sh
+source "$recipes/steps/train.sh"
+
+# download URL [OPTION...]: fetches and unpacks the corpus unless --corpus named one.
+download() {
+  [[ -z $corpus ]] || return 0
+  corpus=$exp/download/corpus
+  step 0 "$corpus" download "${@:2}" "$1" "$corpus"
+}
+
+# prepare KIND [OPTION...]
+prepare() {
+  mkdir -p "$exp" && touch "$exp/.aclib-exp"
+  step 0 "$exp/data" prepare-data "${@:2}" --seed "$seed" "$1" "$corpus" "$exp/data"
+  ((stop_stage > 0)) || exit 0
+  [[ -f $exp/data/utt2fold ]] || die "$exp/data is missing; start at --stage 0"
+}
+
+# Sets fold_list to the test folds of this run.
+choose_folds() {
+  local known name
+  known=$(cut -d ' ' -f 2 "$exp/data/utt2fold" | sort -u | sort -n | paste -sd , -)
+  IFS=, read -ra fold_list <<<"${folds:-$known}"
+  for name in "${fold_list[@]}"; do
+    [[ ,$known, == *,"$name",* && $name != */* ]] || die "there is no fold $name; the folds are $known"
+  done
+}
+
+# use_fold FOLD: sets fold and split. The fold `all` tests on nothing.
+use_fold() {
+  fold=$1 split=$exp/splits/fold$1 built=' '
+  step 1 "$split" split-data --test-fold "${fold/#all/none}" "$exp/data" "$split"
+}
+
+# build SYSTEM: trains and scores a system on the current fold, once. It sees its folder as $dir.
+build() {
+  [[ $built == *" $1 "* ]] && return
+  built+="$1 "
+  local dir=$exp/$1/fold$fold
+  # shellcheck source=/dev/null
+  source "$recipes/systems/$1.sh"
+}
+
+run_systems() {
+  local each system
+  choose_folds
+  for each in "${fold_list[@]}"; do
+    use_fold "$each"
+    for system in "${system_list[@]}"; do build "$system"; done
+  done
+}
+
+report() {
+  if in_stage 4; then aclib results --title "$recipe" "$@" "$exp"; fi
+}

@@ -1,0 +1,92 @@
+# The options of every recipe. A recipe sets its own defaults, and may define recipe_option, before parse_options.
+# shellcheck shell=bash disable=SC2034
+
+corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0
+extract_options=() more_usage=''
+
+die() {
+  printf '%s: error: %s\n' "$recipe" "$*" >&2
+  exit 1
+}
+
+usage() {
+  local known=("$recipes"/systems/*.sh)
+  known=("${known[@]##*/}")
+  cat <<END
+Usage: aclib recipe $recipe [OPTIONS]
+
+$(sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$recipes/$recipe/run.sh")
+
+Options:
+  --corpus DIR      The audio.
+  --exp DIR         Where models, logs and results go.  [default: $exp]
+  --systems A,B     Of: ${known[*]%.sh}.  [default: $systems]
+  --folds 1,2       Test folds.  [default: ${folds:-all}]
+  --quick           Small models and few epochs, as a smoke run.
+  --stage N         Start at 0 data, 1 features, 2 training, 3 scores or 4 results.
+  --stop-stage N    Stop after this stage.
+  --conf DIR        Option files that amend those of the same names in conf/.
+  --seed N          Seed of folds and training.  [default: 0]
+  --nj N            Threads.  [default: the cores this process may use]
+  --device D        auto, cpu or cuda.  [default: auto]
+  --allow-commands  Run the commands in a wav.scp.$more_usage
+END
+}
+
+# recipe_option NAME VALUE: returns 1 for a name that is not the recipe's. recipe_flag NAME likewise.
+recipe_option() { return 1; }
+recipe_flag() { return 1; }
+
+need_number() { [[ $2 =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "$1 takes a whole number, not '$2'"; }
+
+parse_options() {
+  local name
+  while (($#)); do
+    [[ $1 == --*=* ]] && set -- "${1%%=*}" "${1#*=}" "${@:2}"
+    name=$1
+    shift
+    case $name in
+      -h | --help) usage && exit 0 ;;
+      --quick) quick=yes && continue ;;
+      --allow-commands) extract_options+=("$name") && continue ;;
+      --*) recipe_flag "$name" && continue ;;
+      *) die "unexpected argument '$name'; see --help" ;;
+    esac
+    case $name in
+      --corpus) corpus=${1-} ;;
+      --exp) exp=${1-} ;;
+      --systems) systems=${1-} ;;
+      --folds) folds=${1-} ;;
+      --conf) conf_dir=${1-} ;;
+      --stage) need_number "$name" "${1-}" && stage=$1 ;;
+      --stop-stage) need_number "$name" "${1-}" && stop_stage=$1 ;;
+      --seed) need_number "$name" "${1-}" && seed=$1 ;;
+      --nj) need_number "$name" "${1-}" && export ACLIB_NJ=$1 ;;
+      --device) export ACLIB_DEVICE=${1-} ;;
+      *) recipe_option "$name" "${1-}" || die "no option $name; see --help" ;;
+    esac
+    [[ -n ${1-} ]] || die "$name needs a value"
+    shift
+  done
+
+  [[ ${ACLIB_DEVICE:-auto} =~ ^(auto|cpu|cuda)$ ]] || die "--device is auto, cpu or cuda"
+  [[ -z $corpus || -e $corpus ]] || die "$corpus: no such file or folder"
+  [[ -z $conf_dir || -d $conf_dir ]] || die "$conf_dir: no such folder"
+  IFS=, read -ra system_list <<<"$systems"
+  for name in "${system_list[@]}"; do
+    [[ $name != */* && -f $recipes/systems/$name.sh ]] || die "no system '$name'; see --help"
+  done
+  exp=$(as_path "$exp")
+  corpus=${corpus:+$(as_path "$corpus")}
+  conf_dir=${conf_dir:+$(as_path "$conf_dir")}
+}
+
+# A path that has a slash, by which run-step knows a file, and cannot be taken for an option or a specifier.
+as_path() {
+  local path=${1%/}
+  case $path in
+    '') echo / ;;
+    /* | ./* | ../*) printf '%s\n' "$path" ;;
+    *) printf './%s\n' "$path" ;;
+  esac
+}
