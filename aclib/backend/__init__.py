@@ -8,7 +8,7 @@ from aclib.progress import log
 def select_backend(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Backend:
     """`auto` takes a GPU only if a small real computation on it comes out right."""
     from aclib.backend.cpu import CpuBackend
-    from aclib.backend.cuda.probe import GpuUnavailableError, working_gpu
+    from aclib.backend.cuda.probe import INSTALL_ADVICE, GpuUnavailableError, working_gpu
 
     why_not = ""
     if device != "cpu":
@@ -16,7 +16,7 @@ def select_backend(device: str = "auto", precision: str = "auto", threads: int |
             gpu = working_gpu(precision)
         except GpuUnavailableError as problem:
             if device == "cuda":
-                raise AclibError(f"cannot use a GPU: {problem}. {problem.advice}") from None
+                raise AclibError(f"cannot use a GPU: {problem}. {INSTALL_ADVICE}") from None
             why_not = f"; {problem}"
         else:
             log.info("device: %s", gpu.description)

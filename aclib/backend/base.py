@@ -11,8 +11,10 @@ import numpy as np
 from aclib.io.records import Matrix
 
 if TYPE_CHECKING:
+    from aclib.backend.ops.conv import ConvOps
     from aclib.backend.ops.dense import DenseOps
     from aclib.backend.ops.losses import LossOps
+    from aclib.backend.ops.mixtures import MixtureOps
     from aclib.backend.ops.updates import UpdateOps
 
 # Lives on the device. Algorithms read its shape and slice its first axis; all else goes through operations.
@@ -53,6 +55,14 @@ class Backend(ABC):
     @property
     @abstractmethod
     def updates(self) -> "UpdateOps": ...
+
+    @property
+    @abstractmethod
+    def conv(self) -> "ConvOps": ...
+
+    @property
+    @abstractmethod
+    def mixtures(self) -> "MixtureOps": ...
 
     @abstractmethod
     def zeros(self, *shape: int, exact: bool = False) -> Array:

@@ -1,7 +1,5 @@
 """One step of back-propagation."""
 
-
-
 from aclib.backend.base import Array, Clock
 from aclib.nnet.layers import Layer
 from aclib.nnet.network import Network
@@ -10,8 +8,9 @@ from aclib.nnet.trainer import Learner, take_sum
 
 
 class Backprop(Learner):
-    def __init__(self, network: Network, optimizer: Optimizer, batch_size: int) -> None:
+    def __init__(self, network: Network, optimizer: Optimizer, batch_size: int, centroid_weight: float = 1.0) -> None:
         self.network, self._optimizer, self._backend = network, optimizer, network.backend
+        self._centroid_weight = centroid_weight
         self._row_losses = self._backend.zeros(batch_size, exact=True)
         self._score_delta = self._backend.zeros(batch_size, len(network.shape.classes))
 
@@ -19,10 +18,14 @@ class Backprop(Learner):
         def update(layer: Layer) -> None:
             self._optimizer.update(layer, clock)
 
-        body, output = list(self.network.body.values()), self.network.head["output"]
-        logits = output.forward(self.network.embed(inputs, clock), clock)
-        self._backend.losses.cross_entropy(logits, labels, 1.0, self._score_delta, self._row_losses)
-        delta = output.backward(self._score_delta, update, is_first=not body)
+        network, body, delta = self.network, list(self.network.body.values()), None
+        embeddings = network.embed(inputs, clock)
+        if network.output:
+            logits = network.output.forward(embeddings, clock)
+            self._backend.losses.cross_entropy(logits, labels, 1.0, self._score_delta, self._row_losses)
+            delta = network.output.backward(self._score_delta, update, is_first=not body)
+        if network.centroids:
+            delta = network.centroids.learn(embeddings, labels, self._centroid_weight, delta, self._row_losses)
         for layer in reversed(body):
             delta = layer.backward(delta, update, is_first=layer is body[0])
 

@@ -39,17 +39,21 @@ class Layer(ABC):
     def backward(self, delta: Array, update: Callable[["Layer"], None], is_first: bool) -> Array:
         """Find the parameters' gradients, call `update`, and return the input's gradient unless `is_first`."""
 
+    def initialize(self, random: np.random.Generator) -> None:  # noqa: B027
+        """Draw starting weights, if the layer has any."""
+
 
 class Dense(Layer):
     def __init__(
         self, backend: Backend, inputs: int, outputs: int, activation: Activation, *,
-        keep: float = 1.0, salt: int = 0, gives_logits: bool = False,
+        keep: float = 1.0, salt: int = 0, gives_logits: bool = False, follows_sigmoid: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(backend)
         self.weights = backend.parameter(np.zeros((outputs, inputs), np.float32), in_products=True)
         self.bias = backend.parameter(np.zeros(outputs, np.float32))
         self.parameters = {"weights": self.weights, "bias": self.bias}
         self.activation, self._keep, self._salt, self._gives_logits = activation, keep, salt, gives_logits
+        self._follows_sigmoid = follows_sigmoid
         self.x: Array = None
         self._y: Array = None
 
@@ -74,11 +78,11 @@ class Dense(Layer):
             update(self)
         return input_delta
 
-    def initialize(self, random: np.random.Generator, follows_sigmoid: bool) -> None:
+    def initialize(self, random: np.random.Generator) -> None:
         outputs, inputs = self.weights.value.shape
         deviation = np.sqrt(2 / (inputs if self.activation == Activation.RELU else inputs + outputs))
         weights = random.standard_normal((outputs, inputs), np.float32) * np.float32(deviation)
-        if follows_sigmoid:
+        if self._follows_sigmoid:
             # A sigmoid has a quarter of the slope, and outputs near one half, which the bias cancels.
             weights *= 4
             self.backend.assign(self.bias, -0.5 * weights.sum(axis=1))

@@ -1,65 +1,68 @@
-"""A network: its shape, its layers on a device, and its weights by name."""
+"""A network: its layers on a device, and its weights by name."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
 
 import numpy as np
 
-from aclib import limits
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.dense import Activation
 from aclib.errors import AclibError
 from aclib.io.records import Matrix
+from aclib.nnet.centroids import Centroids
+from aclib.nnet.conv import ConvBlock, GlobalAverage
 from aclib.nnet.layers import Buffers, Dense, Layer
+from aclib.nnet.shape import Shape
 
 NORMALIZATION = ("input_mean", "input_scale")
-
-
-@dataclass(frozen=True)
-class Shape:
-    hidden: tuple[int, ...]
-    activation: str
-    classes: tuple[str, ...]  # none for a stack of RBMs
-
-    def __post_init__(self) -> None:
-        limits.check("the number of layers", len(self.hidden), limits.LAYERS)
-        limits.check("the width of a layer", max(self.hidden, default=0), limits.LAYER_WIDTH)
-
-    def options(self) -> dict[str, Any]:
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Shape":
-        values = {field.name: options[field.name] for field in fields(cls)}
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})
+CLASS_ARRAYS = ("output.weights", "output.bias", "centroids")
 
 
 class Network:
+    """Convolutional blocks and their average, if any; dense layers; then a softmax layer, centroids, or both."""
+
     def __init__(self, backend: Backend, width: int, shape: Shape, dropout: float = 0.0) -> None:
         self.backend, self.width, self.shape = backend, width, shape
         self.buffers = Buffers(backend)
         self.input_mean, self.input_scale = backend.zeros(width, exact=True), backend.upload(np.ones(width))
-        self.body: dict[str, Layer] = {}
-        activation = Activation[shape.activation.upper()]
-        for number, size in enumerate(shape.hidden):
-            self.body[f"hidden{number}"] = Dense(backend, width, size, activation, keep=1 - dropout, salt=number)
-            width = size
-        self.embedding_width = width
-        self.head: dict[str, Layer] = {}
-        if shape.classes:
-            self.head["output"] = Dense(backend, width, len(shape.classes), Activation.LINEAR, gives_logits=True)
 
-    @property
-    def layers(self) -> dict[str, Layer]:
-        return self.body | self.head
+        pools = shape.pools(width)
+        self.stride = math.prod(pools)
+        self.blocks: dict[str, Layer] = {
+            f"block{number}": ConvBlock(backend, *sizes)
+            for number, sizes in enumerate(zip((1, *shape.channels), shape.channels, pools, strict=False))
+        }
+        self.average = GlobalAverage(backend)
+        width = shape.channels[-1] if shape.channels else width
+
+        self.dense: dict[str, Layer] = {}
+        activation, follows_sigmoid = Activation[shape.activation.upper()], False
+        for number, size in enumerate(shape.hidden):
+            self.dense[f"hidden{number}"] = Dense(
+                backend, width, size, activation, keep=1 - dropout, salt=number, follows_sigmoid=follows_sigmoid
+            )
+            width, follows_sigmoid = size, activation == Activation.SIGMOID
+        if shape.embedding:
+            self.dense["embedding"] = Dense(
+                backend, width, shape.embedding, Activation.LINEAR, follows_sigmoid=follows_sigmoid
+            )
+            width, follows_sigmoid = shape.embedding, False
+        self.embedding_width = width
+        self.body = self.blocks | ({"average": self.average} if self.blocks else {}) | self.dense
+
+        classes = len(shape.classes)
+        self.centroids = Centroids(backend, width, classes, shape.centroid_loss) if shape.centroid_loss else None
+        self.output: Dense | None = None
+        if classes and not shape.centroids_only:
+            self.output = Dense(
+                backend, width, classes, Activation.LINEAR, gives_logits=True, follows_sigmoid=follows_sigmoid
+            )
+        self.layers = self.body | ({"output": self.output} if self.output else {})
 
     def initialize(self, seed: int) -> None:
-        random, follows_sigmoid = np.random.default_rng(seed), False
+        random = np.random.default_rng(seed)
         for layer in self.layers.values():
-            if isinstance(layer, Dense):
-                layer.initialize(random, follows_sigmoid)
-                follows_sigmoid = layer.activation == Activation.SIGMOID
+            layer.initialize(random)
 
     def normalize(self, frames: Matrix) -> Array:
         inputs = self.buffers.get("inputs", *frames.shape)
@@ -72,7 +75,11 @@ class Network:
         return x
 
     def log_posteriors(self, embeddings: Array) -> Matrix:
-        logits = self.head["output"].forward(embeddings, None)
+        if self.output:
+            logits = self.output.forward(embeddings, None)
+        else:
+            assert self.centroids
+            logits = self.centroids.scores(embeddings)
         self.backend.losses.log_softmax(logits)
         return self.backend.download(logits)
 
@@ -101,4 +108,4 @@ class Network:
         for layer_name, layer in self.layers.items():
             own = {name: parameter.value for name, parameter in layer.parameters.items()} | layer.statistics
             arrays |= {f"{layer_name}.{name}": array for name, array in own.items()}
-        return arrays
+        return arrays | ({"centroids": self.centroids.means} if self.centroids else {})

@@ -8,20 +8,29 @@ import numpy as np
 
 from aclib.errors import AclibError
 from aclib.io.records import StepRecord
-from aclib.nnet.network import Shape
-from aclib.selection import Selection
+from aclib.nnet.shape import Shape
+from aclib.selection import PIECE_FRAMES, Selection
 
 Value = TypeVar("Value")
 
 UNEVEN_CLASSES_RATIO = 10
 SGD_RATE = 0.002
 NEWBOB_EPOCHS = 20
+CENTROID_WEIGHT = 0.005
+CLIP_FRAMES_RANGE = (32, 512)
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
     """None leaves the choice to `resolve`."""
 
+    arch: str | None = None
+    channels: tuple[int, ...] | None = None
+    clip_frames: int | None = None
+    embedding: int | None = None
+    centroid_loss: str | None = None
+    centroid_weight: float | None = None
+    centroids_only: bool = False
     hidden: tuple[int, ...] | None = None
     activation: str | None = None
     dropout: float | None = None
@@ -31,6 +40,7 @@ class TrainingOptions:
     weight_decay: float | None = None
     schedule: str | None = None
     max_epochs: int | None = None
+    max_steps: int | None = None
     batch_size: int | None = None
     balance: bool | None = None
     seed: int = 0
@@ -39,6 +49,7 @@ class TrainingOptions:
 @dataclass(frozen=True)
 class Settings:
     shape: Shape
+    centroid_weight: float
     dropout: float
     optimizer: str
     learning_rate: float
@@ -54,23 +65,31 @@ class Settings:
 def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None) -> Settings:
     if options.momentum and options.optimizer != "sgd":
         raise AclibError("--momentum goes with --optimizer sgd")
+    if options.centroid_weight is not None and (options.centroids_only or not options.centroid_loss):
+        raise AclibError("--centroid-weight goes with --centroid-loss, beside a softmax layer")
     shape = _shape(options, train, init)
-    pieces = train.pieces()
-    class_sizes = np.bincount(pieces.classes, pieces.rows).astype(int).tolist()
-    examples, adam = sum(class_sizes), options.optimizer == "adam"
+    pieces, adam = train.pieces(shape.clip_frames or PIECE_FRAMES), options.optimizer == "adam"
+    class_sizes = np.bincount(pieces.classes, None if shape.channels else pieces.rows).astype(int).tolist()
+    examples = sum(class_sizes)
     # A small corpus needs small batches and more epochs to get enough steps.
-    batch_size = options.batch_size or min(1024, max(32, 1 << int(math.log2(max(1, examples // 100)))))
+    frame_batch = min(1024, max(32, 1 << int(math.log2(max(1, examples // 100)))))
+    batch_size = options.batch_size or (min(32, examples) if shape.channels else frame_batch)
     schedule = options.schedule or ("cosine" if adam else "newbob")
-    epochs = NEWBOB_EPOCHS if schedule == "newbob" else min(100, max(10, math.ceil(1000 * batch_size / examples)))
+    fewest_epochs = 20 if shape.channels else 10
+    epochs = min(100, max(fewest_epochs, math.ceil(1000 * batch_size / examples)))
+    epochs = options.max_epochs or (NEWBOB_EPOCHS if schedule == "newbob" else epochs)
+    if options.max_steps:
+        epochs = min(epochs, math.ceil(options.max_steps / math.ceil(examples / batch_size)))
     return Settings(
         shape=shape,
+        centroid_weight=1.0 if shape.centroids_only else _or(options.centroid_weight, CENTROID_WEIGHT),
         dropout=_or(options.dropout, 0.3 if shape.activation == "relu" and adam else 0.0),
         optimizer=options.optimizer,
         learning_rate=options.learning_rate or (0.001 if adam else SGD_RATE),
         momentum=options.momentum,
         weight_decay=_or(options.weight_decay, 0.01 if adam else 0.0),
         schedule=schedule,
-        max_epochs=options.max_epochs or epochs,
+        max_epochs=epochs,
         batch_size=batch_size,
         balance=_or(options.balance, max(class_sizes) > UNEVEN_CLASSES_RATIO * min(class_sizes)),
         seed=options.seed,
@@ -78,13 +97,25 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
 
 
 def _shape(options: TrainingOptions, train: Selection, init: StepRecord | None) -> Shape:
-    if init is None:
-        return Shape(_or(options.hidden, (1024, 1024)), options.activation or "relu", train.classes)
-    shape = replace(Shape.from_options(init.options), classes=train.classes)
-    for name in ("hidden", "activation"):
-        if getattr(options, name) not in (None, getattr(shape, name)):
-            raise AclibError(f"--{name} differs from the model given to --init, which has {getattr(shape, name)}")
-    return shape
+    head = {"classes": train.classes, "centroid_loss": options.centroid_loss, "centroids_only": options.centroids_only}
+    if init:
+        shape = Shape.from_options(init.options | head)
+        if init.kind == "rbm" and options.hidden == shape.hidden[: len(options.hidden or ())]:
+            shape = replace(shape, hidden=options.hidden)  # the lower part of a stack is a stack
+        own = vars(shape) | {"arch": shape.kind}
+        for name in ("arch", "hidden", "activation", "channels", "embedding", "clip_frames"):
+            if getattr(options, name) not in (None, own[name]):
+                raise AclibError(f"--{name.replace('_', '-')} differs from that of the --init model, {own[name]}")
+        return shape
+    body: dict[str, object] = {"activation": options.activation or "relu", "embedding": options.embedding or 0}
+    if options.arch == "cnn":
+        clip_frames = options.clip_frames or int(np.clip(np.median(train.lengths), *CLIP_FRAMES_RANGE))
+        body |= {"hidden": options.hidden or (), "channels": options.channels or (256, 256), "clip_frames": clip_frames}
+    elif options.channels or options.clip_frames:
+        raise AclibError("--channels and --clip-frames go with --arch cnn")
+    else:
+        body |= {"hidden": _or(options.hidden, (1024, 1024)), "channels": (), "clip_frames": 0}
+    return Shape.from_options(body | head)
 
 
 def _or(given: Value | None, default: Value) -> Value:

@@ -7,14 +7,15 @@ import numpy as np
 from aclib import provenance
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.dense import Activation
-from aclib.errors import AclibError
+from aclib.errors import TrainingError
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.layers import Buffers, Dense
-from aclib.nnet.network import NORMALIZATION, Network, Shape
+from aclib.nnet.network import NORMALIZATION, Network
 from aclib.nnet.schedules import Schedule
+from aclib.nnet.shape import Shape
 from aclib.nnet.steps import record_of
 from aclib.nnet.trainer import Learner, Trainer, take_sum
 from aclib.selection import Selection
@@ -111,5 +112,5 @@ def pretrain(
             trainer.restore(saved)
             saved = None
         if (error := trainer.run().epochs[-1]["loss"]) > WORST_USEFUL_ERROR:
-            raise AclibError(f"RBM {depth + 1} diverged: its reconstruction error is {error:.3g}; lower its rate")
-    return record_of(network, "rbm", {provenance.PRETRAINED: provenance.as_history(data.pairs)})
+            raise TrainingError(f"RBM {depth + 1} diverged: its reconstruction error is {error:.3g}; lower its rate")
+    return record_of(network, {provenance.PRETRAINED: provenance.as_history(data.pairs)})

@@ -8,21 +8,25 @@ import numpy as np
 from aclib.backend.base import Array, Backend
 from aclib.errors import AclibError
 from aclib.io.records import Matrix, StepRecord
-from aclib.nnet.network import Network, Shape
+from aclib.nnet.clips import embed_clip
+from aclib.nnet.network import Network
+from aclib.nnet.shape import Shape
 from aclib.step import Step, digest
 
-NETWORK_KINDS = ("mlp", "rbm")
+NETWORK_KINDS = ("mlp", "cnn", "rbm")
 ROWS_PER_PASS = 4096
 
 
-def record_of(network: Network, kind: str, history: dict[str, Any]) -> StepRecord:
+def record_of(network: Network, history: dict[str, Any]) -> StepRecord:
     arrays, classes = network.weights(), network.shape.classes
     options = network.shape.options() | {
         "embedding_width": network.embedding_width,
         "output": "posteriors" if classes else "embeddings",
         "digest": digest(arrays),
     }
-    return StepRecord(kind, network.width, len(classes) or network.embedding_width, options, arrays, history)
+    return StepRecord(
+        network.shape.kind, network.width, len(classes) or network.embedding_width, options, arrays, history
+    )
 
 
 def with_output(record: StepRecord, output: str) -> StepRecord:
@@ -39,11 +43,15 @@ class NetworkStep(Step):
         self.network = Network(backend, record.input_width, Shape.from_options(record.options))
         self.network.load(record.arrays)
         self._output = record.options["output"]
+        if self.network.blocks:
+            self.context, self.pools = None, True
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         return () if self._output == "embeddings" else self.network.shape.classes
 
     def apply(self, frames: Matrix) -> Matrix:
+        if self.pools:
+            return self._finish(embed_clip(self.network, frames))
         parts = (frames[first : first + ROWS_PER_PASS] for first in range(0, len(frames), ROWS_PER_PASS))
         return np.concatenate([self._finish(self.network.embed(self.network.normalize(part))) for part in parts])
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.updates import ADAM_BETAS
-from aclib.errors import AclibError
+from aclib.errors import TrainingError
 from aclib.io.checkpoint import Checkpoint, Saved
 from aclib.io.records import Matrix
 from aclib.nnet.batches import BatchSource, Block
@@ -114,7 +114,9 @@ class Trainer:
         position.epochs.append({"rate": float(rates.mean()), "loss": loss})
         verdict = self._review()
         seconds = time.monotonic() - started
-        log.info("%s: %s %.4f%s (rate %.3g, %.1f s)", title, self._learner.loss_name, loss, verdict, rates.mean(), seconds)
+        log.info(
+            "%s: %s %.4f%s (rate %.3g, %.1f s)", title, self._learner.loss_name, loss, verdict, rates.mean(), seconds
+        )
 
     def _run_block(self, block: Block, rates: np.ndarray, advance: Callable[[int], object]) -> None:
         position, batches = self.position, self._batches
@@ -129,7 +131,7 @@ class Trainer:
         mean_loss = loss / (block.steps * batches.batch_size)
         if not mean_loss < DIVERGED_LOSS:
             outcome = f"grew to {mean_loss:.3g}" if math.isfinite(mean_loss) else "is no longer finite"
-            raise AclibError(
+            raise TrainingError(
                 f"training diverged in {self._title}epoch {position.epoch + 1}: "
                 f"the {self._learner.loss_name} {outcome}; lower the learning rate"
             )

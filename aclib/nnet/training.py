@@ -5,13 +5,14 @@ from dataclasses import asdict
 
 from aclib import provenance
 from aclib.backend.base import Backend
-from aclib.errors import AclibError
+from aclib.errors import AclibError, TrainingError
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.batches import BatchSource
-from aclib.nnet.network import NORMALIZATION, Network
+from aclib.nnet.clips import ClipBatchSource
+from aclib.nnet.network import CLASS_ARRAYS, NORMALIZATION, Network
 from aclib.nnet.optimizers import Adam, CentredSgd, Optimizer, Sgd
 from aclib.nnet.options import Settings, TrainingOptions, resolve
 from aclib.nnet.schedules import SCHEDULES
@@ -44,9 +45,10 @@ def train_network(
     network = _starting_network(backend, train, settings, init)
 
     valid_budget = int(budget * VALIDATION_SHARE_OF_BUDGET) if valid else 0
-    batches = BatchSource(network, train, settings.batch_size, budget - valid_budget, settings.seed, settings.balance)
+    source = ClipBatchSource if network.blocks else BatchSource
+    batches = source(network, train, settings.batch_size, budget - valid_budget, settings.seed, settings.balance)
     validation = valid and Validation(network, valid, budget - batches.bytes, by_recall=settings.balance)
-    learner = Backprop(network, _optimizer(network, settings), settings.batch_size)
+    learner = Backprop(network, _optimizer(network, settings), settings.batch_size, settings.centroid_weight)
     schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
     trainer = Trainer(learner, batches, schedule, validation or None, checkpoint)
     signature = train.signature(settings, budget, valid and valid.signature(), digest(network.weights()))
@@ -64,7 +66,7 @@ def train_network(
         "epochs": position.epochs,
         "best_epoch": position.best_epoch,
     }
-    return record_of(network, "mlp", history)
+    return record_of(network, history)
 
 
 def _starting_network(backend: Backend, train: Selection, settings: Settings, init: StepRecord | None) -> Network:
@@ -73,8 +75,8 @@ def _starting_network(backend: Backend, train: Selection, settings: Settings, in
     if init is None:
         network.load(dict(zip(NORMALIZATION, mean_and_scale(train.matrices()), strict=True)), partly=True)
     else:
-        dropped = () if tuple(init.options["classes"]) == train.classes else tuple(f"{n}." for n in network.head)
-        network.load({name: values for name, values in init.arrays.items() if not name.startswith(dropped)}, True)
+        dropped = () if tuple(init.options["classes"]) == train.classes else CLASS_ARRAYS
+        network.load({name: values for name, values in init.arrays.items() if name not in dropped}, partly=True)
     return network
 
 
@@ -109,8 +111,8 @@ def _check_learned(position: Position, judge: Validation, train: Selection, vali
     else:
         cause = "it fits the training recordings only; check the labels, or add recordings"
     if recall > LEAST_GAIN_OVER_CHANCE * chance:
-        raise AclibError(f"the network learned nothing: no epoch improved on its starting weights; {cause}")
-    raise AclibError(
+        raise TrainingError(f"the network learned nothing: no epoch improved on its starting weights; {cause}")
+    raise TrainingError(
         f"the network learned nothing: its mean recall on the {'validation' if valid else 'training'} data is "
         f"{recall:.1f}%, where guessing gives {chance:.1f}%; {cause}"
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from aclib.io.records import Matrix
 from aclib.nnet.batches import BatchSource
+from aclib.nnet.clips import embed_clip
 from aclib.nnet.network import Network
 from aclib.nnet.steps import ROWS_PER_PASS
 from aclib.selection import Selection
@@ -13,7 +14,7 @@ from aclib.selection import Selection
 
 class Validation:
     def __init__(self, network: Network, data: Selection, budget: int, by_recall: bool) -> None:
-        self._network, self._by_recall = network, by_recall
+        self._network, self._data, self._by_recall = network, data, by_recall
         self._frames = BatchSource(network, data, ROWS_PER_PASS, budget, seed=0)
 
     def __call__(self) -> float:
@@ -37,5 +38,12 @@ class Validation:
         return right, counts
 
     def _predictions(self) -> Iterator[tuple[Matrix, np.ndarray]]:
-        for inputs, labels in self._frames.in_order():
-            yield self._network.log_posteriors(self._network.embed(inputs)), labels
+        network = self._network
+        if network.blocks:
+            clips = self._data.pieces(None)
+            for number in range(len(clips)):
+                embedding = embed_clip(network, self._data.read(clips, number))
+                yield network.log_posteriors(embedding), clips.classes[number : number + 1]
+        else:
+            for inputs, labels in self._frames.in_order():
+                yield network.log_posteriors(network.embed(inputs)), labels

@@ -9,8 +9,11 @@ import numpy as np
 from aclib.backend.base import Array, Backend, Clock, Report
 from aclib.backend.cpu.dense import CpuDense
 from aclib.backend.cpu.losses import CpuLosses
+from aclib.backend.cpu.memory import aligned_zeros
+from aclib.backend.cpu.mixtures import CpuMixtures
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers
+from aclib.backend.ops.conv import ConvOps
 from aclib.io.records import Matrix
 from aclib.jobs import usable_cores
 
@@ -35,8 +38,18 @@ class CpuBackend(Backend):
     def updates(self) -> CpuUpdates:
         return CpuUpdates(self._workers)
 
+    @cached_property
+    def conv(self) -> ConvOps:
+        from aclib.backend.cpu.conv import CpuConv
+
+        return CpuConv(self._workers)
+
+    @cached_property
+    def mixtures(self) -> CpuMixtures:
+        return CpuMixtures(self._workers)
+
     def zeros(self, *shape: int, exact: bool = False) -> Array:
-        return np.zeros(shape, np.float32)
+        return aligned_zeros(shape)
 
     def write(self, out: Array, values: np.ndarray) -> None:
         out[...] = values

@@ -11,3 +11,8 @@ FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(function, cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A helper of kernels, which becomes part of each."""
+    return numba.njit(function, forceinline=True, _nrt=False, error_model="numpy")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aclib.backend.base import Array
-from aclib.backend.ops.losses import LossOps
+from aclib.backend.ops.losses import NEAREST, LossOps
 
 LOWEST_LOG = -60  # denormal gradients would slow every product that reads them
 
@@ -22,3 +22,33 @@ class CpuLosses(LossOps):
         np.exp(np.maximum(delta, LOWEST_LOG), out=delta)
         delta[rows, labels] -= 1
         delta *= weight
+
+    def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
+        if not euclidean:
+            np.matmul(x, centroids.T, out=scores)
+            return
+        # In float64, because the three terms nearly cancel close to a centroid.
+        rows, centres = x.astype(np.float64), centroids.astype(np.float64)
+        squares = np.vecdot(rows, rows)[:, None] - 2 * rows @ centres.T + np.vecdot(centres, centres)
+        scores[...] = -np.sqrt(np.maximum(squares, 0))
+
+    def centroid_gradient(
+        self, x: Array, centroids: Array, euclidean: bool, scores: Array, score_delta: Array, delta: Array, add: bool
+    ) -> None:
+        pulls = score_delta / np.maximum(-scores, NEAREST) if euclidean else score_delta
+        gradient = pulls @ centroids
+        if euclidean:
+            gradient -= pulls.sum(axis=1, keepdims=True) * x
+        delta[...] = delta + gradient if add else gradient
+
+    def centre_loss(
+        self, x: Array, centroids: Array, labels: Array, weight: float, delta: Array, totals: Array
+    ) -> None:
+        away = x - centroids[labels]
+        totals += weight / 2 * np.vecdot(away, away)
+        delta += weight * away
+
+    def move_centroids(self, x: Array, labels: Array, rate: float, centroids: Array) -> None:
+        members = (labels == np.arange(len(centroids))[:, None]).astype(np.float32)
+        counts = members.sum(axis=1, keepdims=True)
+        centroids += rate * (members @ x - counts * centroids) / (1 + counts)

@@ -31,7 +31,7 @@ class Workers:
         bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
         own, *others = itertools.pairwise(bounds)
         with self._blas.limit(limits=1):
-            futures = [self._pool.submit(_quietly, job, *other) for other in others]
+            futures = [self._pool.submit(lambda part: _quietly(job, *part), other) for other in others]
             try:
                 result = _quietly(job, *own)
             finally:

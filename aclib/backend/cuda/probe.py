@@ -1,5 +1,6 @@
 """Finding out whether a GPU really works, without importing CuPy where it is absent."""
 
+import ctypes
 import importlib.util
 
 import numpy as np
@@ -15,12 +16,16 @@ INSTALL_ADVICE = (
 
 
 class GpuUnavailableError(Exception):
-    advice = INSTALL_ADVICE
+    pass
 
 
 def working_gpu(precision: str) -> Backend:
     if importlib.util.find_spec("cupy") is None:
         raise GpuUnavailableError("CuPy is not installed")
+    try:
+        ctypes.CDLL("libcuda.so.1")  # far quicker to miss than CuPy is to import
+    except OSError:
+        raise GpuUnavailableError("no NVIDIA driver is installed") from None
     try:
         from aclib.backend.cuda.backend import CudaBackend
         from aclib.backend.cuda.driver import CupyDriver

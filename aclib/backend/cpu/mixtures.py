@@ -1,0 +1,60 @@
+"""Gaussian mixtures on the CPU, in blocks that stay in each core's cache from one product to the next."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from aclib.backend.base import Array
+from aclib.backend.cpu.workers import Workers
+from aclib.backend.ops.mixtures import MixtureOps
+from aclib.io.records import Matrix
+
+FRAMES_AT_ONCE = 512
+LOWEST_LOG = -60  # denormal responsibilities would slow the product that reads them
+
+
+class CpuMixtures(MixtureOps):
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
+    def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
+        def sums(first: int, last: int) -> tuple[np.ndarray, float]:
+            total, log_likelihood = np.zeros(coefficients.shape), 0.0
+            for expanded in _expanded(frames[first:last]):
+                shares, normalisers, likelihoods = _mix(expanded, coefficients)
+                expanded /= normalisers[:, None]  # narrower than the shares, and the same to the product
+                total += shares @ expanded
+                log_likelihood += float(likelihoods.sum(dtype=np.float64))
+            return total, log_likelihood
+
+        parts = self._workers.split(sums, len(frames), 2 * len(frames) * coefficients.size, FRAMES_AT_ONCE)
+        return np.sum([total for total, _ in parts], axis=0), sum(likelihood for _, likelihood in parts)
+
+    def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
+        each = coefficients.reshape(mixtures, -1, coefficients.shape[1])
+
+        def columns(first: int, last: int) -> np.ndarray:
+            blocks = [[_mix(expanded, one)[2] for one in each[first:last]] for expanded in _expanded(frames)]
+            return np.concatenate(blocks, axis=1)
+
+        return np.concatenate(self._workers.split(columns, mixtures, len(frames) * coefficients.size, align=1)).T
+
+
+def _expanded(frames: Matrix) -> Iterator[Matrix]:
+    width = frames.shape[1]
+    buffer = np.empty((min(len(frames), FRAMES_AT_ONCE), 2 * width + 1), np.float32)
+    for first in range(0, len(frames), FRAMES_AT_ONCE):
+        part = frames[first : first + FRAMES_AT_ONCE]
+        expanded = buffer[: len(part)]
+        expanded[:, :width], expanded[:, width:-1], expanded[:, -1] = part, part * part, 1
+        yield expanded
+
+
+def _mix(expanded: Matrix, coefficients: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Unnormalised responsibilities as components x frames, their sums, and the log-likelihoods."""
+    shares = coefficients @ expanded.T
+    top = shares.max(axis=0)
+    shares -= top
+    np.exp(np.maximum(shares, np.full_like(top, LOWEST_LOG), out=shares), out=shares)
+    normalisers = shares.sum(axis=0)
+    return shares, normalisers, top + np.log(normalisers)

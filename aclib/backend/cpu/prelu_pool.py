@@ -1,0 +1,44 @@
+"""PReLU and max pooling on vectors. A code holds the winner's place in the window, plus NEGATIVE if it was."""
+
+from typing import Any
+
+from aclib.backend.cpu.jit import inline
+from aclib.backend.cpu.simd import if_less
+
+NEGATIVE = 4
+Vector = Any
+
+
+@inline
+def activate(z: Vector, slope: Vector, place: int) -> tuple[Vector, Vector]:
+    return if_less(z, 0, z * slope, z), if_less(z, 0, place + NEGATIVE, place)
+
+
+@inline
+def better(first: tuple[Vector, Vector], second: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
+    return if_less(first[0], second[0], second[0], first[0]), if_less(first[0], second[0], second[1], first[1])
+
+
+@inline
+def activate_and_pool(z0: Vector, z1: Vector, z2: Vector, z3: Vector, slope: Vector) -> tuple[Vector, Vector]:
+    upper = better(activate(z0, slope, 0), activate(z1, slope, 1))
+    return better(upper, better(activate(z2, slope, 2), activate(z3, slope, 3)))
+
+
+@inline
+def deactivate(delta: Vector, y: Vector, code: Vector, slope: Vector) -> tuple[Vector, Vector, Vector]:
+    """The winner's gradient, its place, and the slope's gradient times the slope."""
+    gradient = if_less(code, NEGATIVE, delta, delta * slope)
+    return gradient, if_less(code, NEGATIVE, code, code - NEGATIVE), if_less(code, NEGATIVE, 0, delta * y)
+
+
+@inline
+def spread(gradient: Vector, place: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    """The gradient at each of the window's four places."""
+    upper, lower = if_less(place, 2, gradient, 0), if_less(place, 2, 0, gradient)
+    return (
+        if_less(place, 1, upper, 0),
+        if_less(place, 1, 0, upper),
+        if_less(place, 3, lower, 0),
+        if_less(place, 3, 0, lower),
+    )

@@ -1,0 +1,124 @@
+"""The CNN on the GPU: cuDNN for convolutions over many channels, and fused kernels for all the rest."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from aclib.backend.base import Array, Clock
+from aclib.backend.cuda.launch import THREADS, WARP, Launcher, pitch
+from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps
+
+THREADS_PER_PROCESSOR = 1024
+FIRST_BLOCK_SUMS = 20  # per channel; conv.cu names them
+
+
+class CudaConv(ConvOps):
+    def __init__(self, launch: Launcher) -> None:
+        self._launch = launch
+
+    def block(self, weights: BlockWeights, pool: int) -> BlockOps:
+        single = weights.weights.value.shape[3] == 1
+        return (_FirstBlock if single else _CudnnBlock)(weights, pool, self._launch)
+
+    def gather_clips(
+        self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
+    ) -> None:
+        arguments = (frames, labels, order, clock.position, out, out_labels)
+        self._launch("conv.gather_clips", out.size, *arguments, *out.shape[:3], pitch(frames))
+
+    def average(self, x: Array, first: int, last: int, out: Array) -> None:
+        batch, height, width, channels = x.shape
+        sizes = (height * width, first * width, last * width, channels, pitch(out))
+        self._launch("conv.average", batch * channels // 8 * THREADS, x, out, *sizes)
+
+    def average_gradient(self, delta: Array, out: Array) -> None:
+        batch, height, width, channels = out.shape
+        sizes = (batch, height * width, channels, pitch(delta))
+        _over_pixels(self._launch, "average_gradient", out.size // 8, delta, out, *sizes)
+
+
+class _Block(BlockOps):
+    def __init__(self, weights: BlockWeights, pool: int, launch: Launcher) -> None:
+        super().__init__(weights, pool)
+        self._launch = launch
+        self._moments = tuple(launch.zeros((self.inputs,), exact=True) for _ in ("mean", "inverse deviation"))
+        # Kernels add into this, and whichever kernel reads it leaves zeros behind.
+        self._sums = launch.zeros((max(FIRST_BLOCK_SUMS * self.outputs, 2 * self.inputs),), exact=True)
+        self._scratch: dict[str, Array] = {}
+
+    def _find_moments(self, x: Array, training: bool) -> None:
+        pixels = x.size // self.inputs
+        if training and self.inputs == 1:
+            self._run("single_channel_moments", pixels // 16 + 1, x, self._sums, pixels)
+        elif training:
+            self._run("channel_moments", x.size // 8, x, self._sums, pixels, self.inputs)
+        running = (self.w.running_mean, self.w.running_variance)
+        arguments = (self._sums, training, NORM_MOMENTUM, NORM_EPSILON, *running, *self._moments)
+        self._launch("conv.finish_moments", self.inputs, *arguments, pixels, self.inputs)
+
+    def _buffer(self, name: str, shape: tuple[int, ...], dtype: type | None = None) -> Array:
+        size = math.prod(shape)
+        if name not in self._scratch or len(self._scratch[name]) < size:
+            self._scratch[name] = self._launch.driver.zeros((size,), dtype or self._launch.real)
+        return self._scratch[name][:size].reshape(shape)
+
+    def _codes(self, y: Array) -> Array:
+        return self._buffer("codes", y.shape, np.uint8)
+
+    def _sizes(self, x: Array) -> tuple[int, ...]:
+        return *x.shape[:3], self.outputs, self.pool
+
+    def _run(self, kernel: str, work: int, *arguments: Any) -> None:
+        _over_pixels(self._launch, kernel, work, *arguments)
+
+
+class _FirstBlock(_Block):
+    def forward(self, x: Array, training: bool, y: Array) -> None:
+        w = self.w
+        self._find_moments(x, training)
+        values = (p.value for p in (w.gain, w.shift, w.weights, w.bias, w.slopes))
+        self._run("first_block", y.size // 8, x, *self._moments, *values, y, self._codes(y), *self._sizes(x))
+
+    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
+        w = self.w
+        arguments = (x, *self._moments, delta, y, self._codes(y), w.slopes.value, self._sums)
+        self._run("first_block_sums", y.size // y.shape[2], *arguments, *self._sizes(x))
+        values = (p.value for p in (w.weights, w.gain, w.shift))
+        gradients = (p.gradient for p in (w.weights, w.bias, w.slopes, w.gain, w.shift))
+        self._launch("conv.first_block_gradients", WARP, self._sums, *values, *gradients, self.outputs)
+
+
+class _CudnnBlock(_Block):
+    def forward(self, x: Array, training: bool, y: Array) -> None:
+        w, pixels = self.w, x.size // self.inputs
+        normalized, z = self._buffer("normalized", x.shape), self._buffer("z", (*x.shape[:3], self.outputs))
+        self._find_moments(x, training)
+        norm = (*self._moments, w.gain.value, w.shift.value)
+        self._run("batch_norm", x.size // 8, x, *norm, normalized, pixels, self.inputs)
+        self._launch.driver.convolutions.run("forward", normalized, w.weights.operand, z)
+        self._run("activate_and_pool", y.size // 8, z, w.bias.value, w.slopes.value, y, self._codes(y), *self._sizes(x))
+
+    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
+        w, pixels, convolutions = self.w, x.size // self.inputs, self._launch.driver.convolutions
+        dz = self._buffer("z", (*x.shape[:3], self.outputs))
+        self._run("unpool", y.size // 8, delta, y, self._codes(y), w.slopes.value, dz, self._sums, *self._sizes(x))
+        self._launch("conv.take_sums", self.outputs, self._sums, w.bias.gradient, w.slopes.gradient, self.outputs)
+
+        # cuDNN gives a gradient in its operands' type.
+        gradient = self._buffer("weight_gradient", w.weights.value.shape)
+        convolutions.run("weight_gradient", self._buffer("normalized", x.shape), dz, gradient)
+        self._launch("conv.widen_all", gradient.size // 8, gradient, w.weights.gradient, gradient.size // 8)
+        convolutions.run("input_gradient", dz, w.weights.operand, input_delta)
+
+        self._run("batch_norm_sums", x.size // 8, x, input_delta, *self._moments, self._sums, pixels, self.inputs)
+        self._launch("conv.take_sums", self.inputs, self._sums, w.gain.gradient, w.shift.gradient, self.inputs)
+        norm = (*self._moments, w.gain.value, w.gain.gradient, w.shift.gradient)
+        self._run("batch_norm_gradient", x.size // 8, x, input_delta, *norm, pixels, self.inputs)
+
+
+def _over_pixels(launch: Launcher, kernel: str, work: int, *arguments: Any) -> None:
+    """Enough threads to fill the device, and never fewer than a pixel has channels; each strides over the rest."""
+    launch(
+        f"conv.{kernel}", min(work, max(launch.driver.processors * THREADS_PER_PROCESSOR, MOST_CHANNELS)), *arguments
+    )

@@ -1,0 +1,66 @@
+"""Dense operations on the GPU: a cuBLAS product, then one kernel for all that follows it."""
+
+from typing import Any
+
+from aclib.backend.base import Array, Clock
+from aclib.backend.cuda.launch import Launcher, extent, pitch
+from aclib.backend.ops.dense import Activation, DenseOps
+from aclib.io.records import Matrix
+
+STRIPE, STRIPE_THREADS = 16, 512
+
+
+class CudaDense(DenseOps):
+    def __init__(self, launch: Launcher) -> None:
+        self._launch = launch
+
+    def normalize(self, frames: Matrix, mean: Array, scale: Array, out: Array) -> None:
+        self._launch.write(out, frames, mean, scale)
+
+    def gather(self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array) -> None:
+        arguments = (frames, labels, order, clock.position, out, out_labels)
+        self._launch("dense.gather", _eights(out), *arguments, len(out), pitch(out))
+
+    def affine(
+        self, x: Array, weights: Array, bias: Array, activation: Activation, out: Array, transposed: bool = False
+    ) -> None:
+        self._launch.times(x, weights, out, not transposed)
+        self._activate(out, bias, activation, 1.0, None, None, 0)
+
+    def affine_dropout(
+        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
+        out: Array,
+    ) -> None:  # fmt: skip
+        self._launch.times(x, weights, out, transposed=True)
+        self._activate(out, bias, activation, float(keep), clock.seeds, clock.position, salt)
+
+    def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
+        arguments = (probabilities, clock.seeds, clock.position, out)
+        self._launch("dense.sample", _eights(out), *arguments, len(out), pitch(out))
+
+    def activation_gradient(self, delta: Array, y: Array, activation: Activation, keep: float, sums: Array) -> None:
+        outputs = None if activation == Activation.LINEAR else y  # logits are fp32, and not needed
+        self._by_stripes("dense.activation_gradient", delta, outputs, activation, float(keep), sums)
+
+    def input_gradient(self, delta: Array, weights: Array, out: Array) -> None:
+        self._launch.times(delta, weights, out, transposed=False)
+
+    def weight_gradient(self, delta: Array, x: Array, out: Array, subtract: bool = False) -> None:
+        self._launch.outer(delta, x, out, alpha=-1 if subtract else 1, beta=1 if subtract else 0)
+
+    def column_means(self, x: Array, out: Array) -> None:
+        self._by_stripes("dense.column_means", x, out)
+
+    def column_differences(self, a: Array, b: Array, sums: Array, squares: Array) -> None:
+        self._by_stripes("dense.column_differences", a, b, sums, squares)
+
+    def _activate(self, out: Array, *arguments: Any) -> None:
+        self._launch(self._launch.for_type("dense.activate", out), _eights(out), out, *arguments, *extent(out))
+
+    def _by_stripes(self, kernel: str, matrix: Array, *arguments: Any) -> None:
+        threads = -(-pitch(matrix) // STRIPE) * STRIPE_THREADS
+        self._launch(kernel, threads, matrix, *arguments, len(matrix), pitch(matrix), block=STRIPE_THREADS)
+
+
+def _eights(matrix: Array) -> int:
+    return len(matrix) * pitch(matrix) // 8

@@ -1,0 +1,83 @@
+// Softmax losses and class centroids.
+
+// One warp per row.
+KERNEL log_softmax(float* logits, int rows, int columns, int pitch) {
+  offset row = thread_number() / WARP;
+  if (row >= rows) return;
+  float* line = logits + row * pitch;
+  float normaliser = log_sum_exp(line, columns);
+  for (int c = threadIdx.x % WARP; c < columns; c += WARP) line[c] -= normaliser;
+}
+
+// One warp per row.
+KERNEL cross_entropy(const float* logits, const int* labels, float weight, real* delta, float* totals, int rows,
+                     int columns, int pitch) {
+  offset row = thread_number() / WARP;
+  if (row >= rows) return;
+  const float* line = logits + row * pitch;
+  int lane = threadIdx.x % WARP, label = labels[row];
+  float normaliser = log_sum_exp(line, columns);
+  for (int c = lane; c < columns; c += WARP)
+    put(delta + row * pitch + c, weight * (expf(line[c] - normaliser) - (c == label)));
+  if (lane == 0) totals[row] += weight * (normaliser - line[label]);
+}
+
+// One warp per row and class.
+KERNEL centroid_scores(const real* x, const float* centroids, int euclidean, float* scores, int rows, int classes,
+                       int pitch, int score_pitch) {
+  offset row = thread_number() / WARP / classes, label = thread_number() / WARP % classes;
+  if (row >= rows) return;
+  float total = 0;
+  for (int c = threadIdx.x % WARP; c < pitch; c += WARP) {
+    float value = widen(x[row * pitch + c]), centre = centroids[label * pitch + c];
+    total += euclidean ? (value - centre) * (value - centre) : value * centre;
+  }
+  total = warp_sum(total);
+  if (threadIdx.x % WARP == 0) scores[row * score_pitch + label] = euclidean ? -sqrtf(total) : total;
+}
+
+// One thread per value of x.
+KERNEL centroid_gradient(const real* x, const float* centroids, int euclidean, const float* scores,
+                         const real* score_delta, float nearest, real* delta, int add, int rows, int classes, int pitch,
+                         int score_pitch) {
+  offset place = thread_number(), row = place / pitch;
+  if (row >= rows) return;
+  float total = add ? widen(delta[place]) : 0, value = widen(x[place]);
+  for (int label = 0; label < classes; ++label) {
+    offset score = row * score_pitch + label;
+    float centre = centroids[(offset)label * pitch + place % pitch];
+    total += widen(score_delta[score]) * (euclidean ? (centre - value) / fmaxf(-scores[score], nearest) : centre);
+  }
+  put(delta + place, total);
+}
+
+// One warp per row.
+KERNEL centre_loss(const real* x, const float* centroids, const int* labels, float weight, real* delta, float* totals,
+                   int rows, int pitch) {
+  offset row = thread_number() / WARP;
+  if (row >= rows) return;
+  float total = 0;
+  for (int c = threadIdx.x % WARP; c < pitch; c += WARP) {
+    offset place = row * pitch + c;
+    float away = widen(x[place]) - centroids[(offset)labels[row] * pitch + c];
+    total += away * away;
+    put(delta + place, widen(delta[place]) + weight * away);
+  }
+  total = warp_sum(total);
+  if (threadIdx.x % WARP == 0) totals[row] += weight * total / 2;
+}
+
+// One thread per value of the centroids.
+KERNEL move_centroids(const real* x, const int* labels, float rate, float* centroids, int rows, int classes,
+                      int pitch) {
+  offset place = thread_number();
+  if (place >= (offset)classes * pitch) return;
+  int label = place / pitch, column = place % pitch;
+  float sum = 0, count = 0;
+  for (int row = 0; row < rows; ++row) {
+    if (labels[row] != label) continue;
+    sum += widen(x[(offset)row * pitch + column]);
+    ++count;
+  }
+  centroids[place] += rate * (sum - count * centroids[place]) / (1 + count);
+}

@@ -1,0 +1,87 @@
+"""The layout of device arrays, and calling kernels and products on them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aclib.backend.base import Array
+from aclib.backend.cuda.driver import CupyDriver
+
+KERNELS = Path(__file__).parent / "kernels"
+THREADS, WARP = 256, 32
+NULL = np.uint64(0)
+
+
+def padded(size: int) -> int:
+    """Tensor cores need multiples of 8, and gain a little more from multiples of 64."""
+    step = 64 if size > 32 else 8
+    return -(-size // step) * step
+
+
+def pitch(array: Array) -> int:
+    """Values from one row to the next. Vectors and matrices are padded with zeros; images are not."""
+    return padded(array.shape[-1]) if array.ndim <= 2 else array.shape[-1]
+
+
+def extent(array: Array) -> tuple[int, int, int]:
+    """Rows, columns and pitch."""
+    return array.size // array.shape[-1], array.shape[-1], pitch(array)
+
+
+def kernel_source(module: str) -> str:
+    # One text, so that CuPy's cache notices a change in the header.
+    return (KERNELS / "common.cuh").read_text() + (KERNELS / f"{module}.cu").read_text()
+
+
+def compile_options(bf16: bool) -> tuple[str, ...]:
+    return "--std=c++17", f"-DBF16={int(bf16)}"
+
+
+class Launcher:
+    def __init__(self, driver: CupyDriver, bf16: bool) -> None:
+        self.driver, self.real = driver, np.uint16 if bf16 else np.float32
+        modules = cache(lambda module: driver.compile(kernel_source(module), compile_options(bf16)))
+        self._kernel = cache(lambda name: modules(name.split(".")[0])(name.split(".")[1]))
+
+    def zeros(self, shape: tuple[int, ...], exact: bool) -> Array:
+        dtype = np.float32 if exact else self.real
+        if len(shape) > 2:
+            return self.driver.zeros(shape, dtype)
+        return self.driver.zeros([padded(size) for size in shape], dtype)[tuple(slice(size) for size in shape)]
+
+    def __call__(self, name: str, threads: int, *arguments: Any, block: int = THREADS) -> None:
+        """Run `module.kernel` on at least this many threads. None is a null pointer."""
+        self._kernel(name)((-(-threads // block),), (block,), tuple(map(_as_argument, arguments)))
+
+    def for_type(self, name: str, array: Array) -> str:
+        """The variant of a kernel that suits an array which may be in either precision."""
+        return f"{name}_exact" if array.dtype == np.float32 else name
+
+    def write(self, out: Array, values: np.ndarray, mean: Array = None, scale: Array = None) -> None:
+        packed = self.driver.to_device(np.ascontiguousarray(values, np.float32))
+        self(self.for_type("memory.unpack", out), out.size, packed, mean, scale, out, *extent(out))
+
+    def read(self, array: Array) -> np.ndarray:
+        packed = self.driver.zeros(array.shape, np.float32)
+        self(self.for_type("memory.pack", array), array.size, array, packed, *extent(array))
+        return self.driver.to_host(packed)
+
+    def times(self, x: Array, weights: Array, out: Array, transposed: bool) -> None:
+        """`x @ weights`, or `x @ weights.T`. cuBLAS is column-major, so it sees every matrix transposed."""
+        sizes = (pitch(out), len(x), pitch(x))
+        self.driver.gemm(transposed, False, *sizes, 1, weights, pitch(weights), x, pitch(x), 0, out, pitch(out))
+
+    def outer(self, left: Array, right: Array, out: Array, alpha: float = 1, beta: float = 0) -> None:
+        """`out = alpha * left.T @ right + beta * out`."""
+        sizes = (pitch(right), pitch(left), len(left))
+        self.driver.gemm(False, True, *sizes, alpha, right, pitch(right), left, pitch(left), beta, out, pitch(out))
+
+
+def _as_argument(value: Any) -> Any:
+    if isinstance(value, int):
+        return np.int32(value)
+    if isinstance(value, float):
+        return np.float32(value)
+    return NULL if value is None else value

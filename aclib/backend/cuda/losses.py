@@ -1,0 +1,37 @@
+"""Losses on the GPU."""
+
+from aclib.backend.base import Array
+from aclib.backend.cuda.launch import WARP, Launcher, extent, pitch
+from aclib.backend.ops.losses import NEAREST, LossOps
+
+
+class CudaLosses(LossOps):
+    def __init__(self, launch: Launcher) -> None:
+        self._launch = launch
+
+    def log_softmax(self, logits: Array) -> None:
+        self._launch("losses.log_softmax", len(logits) * WARP, logits, *extent(logits))
+
+    def cross_entropy(self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array) -> None:
+        arguments = (logits, labels, float(weight), delta, totals)
+        self._launch("losses.cross_entropy", len(logits) * WARP, *arguments, *extent(logits))
+
+    def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
+        sizes = (*scores.shape, pitch(x), pitch(scores))
+        self._launch("losses.centroid_scores", scores.size * WARP, x, centroids, euclidean, scores, *sizes)
+
+    def centroid_gradient(
+        self, x: Array, centroids: Array, euclidean: bool, scores: Array, score_delta: Array, delta: Array, add: bool
+    ) -> None:
+        arguments = (x, centroids, euclidean, scores, score_delta, NEAREST, delta, add)
+        self._launch("losses.centroid_gradient", len(x) * pitch(x), *arguments, *scores.shape, pitch(x), pitch(scores))
+
+    def centre_loss(
+        self, x: Array, centroids: Array, labels: Array, weight: float, delta: Array, totals: Array
+    ) -> None:
+        arguments = (x, centroids, labels, float(weight), delta, totals)
+        self._launch("losses.centre_loss", len(x) * WARP, *arguments, len(x), pitch(x))
+
+    def move_centroids(self, x: Array, labels: Array, rate: float, centroids: Array) -> None:
+        sizes = (len(x), len(centroids), pitch(x))
+        self._launch("losses.move_centroids", len(centroids) * pitch(x), x, labels, float(rate), centroids, *sizes)

@@ -1,0 +1,72 @@
+"""The CNN's layers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from aclib.backend.base import Array, Backend, Clock
+from aclib.backend.ops.conv import BlockWeights
+from aclib.nnet.layers import Layer
+
+FIRST_SLOPE = 0.25
+
+
+class ConvBlock(Layer):
+    """Batch norm, a 3 x 3 convolution, PReLU and max pooling."""
+
+    def __init__(self, backend: Backend, inputs: int, outputs: int, pool: int) -> None:
+        super().__init__(backend)
+        self.parameters = {
+            "gain": backend.parameter(np.ones(inputs)),
+            "shift": backend.parameter(np.zeros(inputs)),
+            "weights": backend.parameter(np.zeros((outputs, 3, 3, inputs), np.float32), in_products=inputs > 1),
+            "bias": backend.parameter(np.zeros(outputs)),
+            "slopes": backend.parameter(np.full(outputs, FIRST_SLOPE)),
+        }
+        self.statistics = {
+            "running_mean": backend.zeros(inputs, exact=True),
+            "running_variance": backend.upload(np.ones(inputs)),
+        }
+        self._ops = backend.conv.block(BlockWeights(**self.parameters, **self.statistics), pool)
+        self._x: Array = None
+        self._y: Array = None
+
+    def forward(self, x: Array, clock: Clock | None) -> Array:
+        batch, height, width, _ = x.shape
+        y = self.buffers.get("y", batch, height // self._ops.pool, width // self._ops.pool, self._ops.outputs)
+        self._ops.forward(x, clock is not None, y)
+        self._x, self._y = x, y
+        return y
+
+    def backward(self, delta: Array, update: Callable[[Layer], None], is_first: bool) -> Array:
+        input_delta = None if self._ops.inputs == 1 else self.buffers.get("input_delta", *self._x.shape)
+        self._ops.backward(self._x, self._y, delta, input_delta)
+        with self.backend.aside():
+            update(self)
+        return input_delta
+
+    def initialize(self, random: np.random.Generator) -> None:
+        # Small weights, as in PyTorch: batch norm undoes their scale, and Adam then moves them relatively faster.
+        bound = 1 / np.sqrt(9 * self._ops.inputs)
+        for name in ("weights", "bias"):
+            self.backend.assign(self.parameters[name], random.uniform(-bound, bound, self.parameters[name].value.shape))
+
+
+class GlobalAverage(Layer):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self._shape: tuple[int, ...] = ()
+
+    def forward(self, x: Array, clock: Clock | None) -> Array:
+        self._shape = x.shape
+        return self.over(x, 0, x.shape[1])
+
+    def over(self, x: Array, first: int, last: int) -> Array:
+        y = self.buffers.get("y", len(x), x.shape[3])
+        self.backend.conv.average(x, first, last, y)
+        return y
+
+    def backward(self, delta: Array, update: Callable[[Layer], None], is_first: bool) -> Array:
+        input_delta = self.buffers.get("input_delta", *self._shape)
+        self.backend.conv.average_gradient(delta, input_delta)
+        return input_delta

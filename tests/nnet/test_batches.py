@@ -1,0 +1,82 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from aclib.chain import Chain
+from aclib.features.splice import SparseSplice
+from aclib.io.archive import Archive
+from aclib.nnet.batches import BatchSource
+from aclib.nnet.clips import ClipBatchSource
+from aclib.nnet.network import Network
+from aclib.nnet.schedules import Newbob
+from aclib.nnet.shape import Shape
+from aclib.nnet.trainer import make_clock
+from aclib.selection import Selection
+from tests.support.stages import save
+
+MLP = Shape((), "relu", ("0", "1"))
+
+
+def selection(folder, lengths, steps=(), rare=2):
+    """Each frame holds its utterance's number and its own, in digits that bf16 keeps."""
+    matrices = {f"u{u}": np.array([[u, t // 100, t % 100] for t in range(n)]) for u, n in enumerate(lengths)}
+    labels = {key: str(int(number % rare == 1)) for number, key in enumerate(matrices)}
+    return Selection.of(Archive(save(folder / "a.h5", matrices)), Chain(steps), labels)
+
+
+def draw_epoch(source, epoch=0):
+    backend, inputs, labels = source.backend, [], []
+    for block in source.plan(epoch):
+        source.load(block)
+        clock = make_clock(backend, np.zeros(block.steps), 0, 0)
+        for _ in range(block.steps):
+            drawn = source.draw(clock)
+            inputs += backend.download(drawn[0]).astype(int).tolist()
+            labels += drawn[1].tolist()
+            backend.repeat(lambda: None, 1, clock)
+    return inputs, labels
+
+
+@pytest.mark.parametrize("budget", [1 << 30, 1])
+def test_an_epoch_holds_every_frame_with_its_context_and_label(backend, tmp_path, budget):
+    lengths = [3500, 7, 120, 1]
+    data = selection(tmp_path, lengths, [SparseSplice.create(3, [0, 5])])
+    source = BatchSource(Network(backend, 6, MLP), data, 256, budget, seed=0)
+    assert (len(source.plan(0)) > 1) == (budget == 1)
+    inputs, labels = draw_epoch(source)
+    expected = {
+        (u, *divmod(t, 100), u, *divmod(min(t + 5, n - 1), 100)) for u, n in enumerate(lengths) for t in range(n)
+    }
+    assert set(map(tuple, inputs)) == expected
+    assert len(inputs) < len(expected) + 256 * len(source.plan(0))
+    assert labels == [row[0] % 2 for row in inputs]
+
+
+def test_epochs_differ_and_follow_from_the_seed(cpu, tmp_path):
+    data = selection(tmp_path, [50] * 6)
+    first, second = (BatchSource(Network(cpu, 3, MLP), data, 10, 1, seed=3) for _ in range(2))
+    assert draw_epoch(first, 0) != draw_epoch(first, 1) == draw_epoch(second, 1)
+
+
+def test_balancing_draws_classes_equally_often(cpu, tmp_path):
+    source = BatchSource(Network(cpu, 3, MLP), selection(tmp_path, [10] * 101, rare=1000), 10, 1 << 30, 0, balance=True)
+    assert Counter(draw_epoch(source)[1]) == {0: 100, 1: 100}
+
+
+def test_short_clips_repeat_and_long_ones_are_cropped(backend, tmp_path):
+    network = Network(backend, 3, Shape((), "relu", ("0", "1"), channels=(8,), clip_frames=8))
+    images, labels = draw_epoch(ClipBatchSource(network, selection(tmp_path, [3, 8, 29]), 5, 1 << 30, seed=0))
+    times = sorted((image[0][0][0], [frame[2][0] for frame in image]) for image in images)
+    assert times[:2] == [(0, [0, 1, 2, 0, 1, 2, 0, 1]), (1, list(range(8)))]
+    assert [(u, run[0] // 9, np.diff(run).tolist()) for u, run in times[2:]] == [(2, n, [1] * 7) for n in range(3)]
+    assert labels == [image[0][0][0] % 2 for image in images]
+
+
+def test_newbob_halves_for_good_and_then_stops():
+    schedule, states = Newbob(8.0, 20), []
+    for gain in (5, 0.5, -1, 3, 0.1, 0.09):
+        schedule.review(gain)
+        states.append((schedule.rate, schedule.stopped))
+    assert states[:5] == [(8, False), (8, False), (4, False), (2, False), (1, False)]
+    assert states[5][1]

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from aclib.nnet.backprop import Backprop
+from aclib.nnet.optimizers import Sgd
+from aclib.nnet.shape import Shape
+from tests.support import oracles
+from tests.support.networks import CLASSES, bf16, random_network, relative_error, run_steps
+
+SHAPES = {
+    "no hidden layer": Shape((), "relu", CLASSES),
+    "sigmoid": Shape((70, 9), "sigmoid", CLASSES),
+    "relu": Shape((33, 17, 8), "relu", CLASSES),
+    "l2 regulariser": Shape((12,), "relu", CLASSES, centroid_loss="l2"),
+    "inner regulariser": Shape((12,), "sigmoid", CLASSES, centroid_loss="inner"),
+    "centre loss": Shape((12,), "relu", CLASSES, embedding=2, centroid_loss="centre"),
+    "l2 only": Shape((12,), "relu", CLASSES, centroid_loss="l2", centroids_only=True),
+    "inner only": Shape((12,), "relu", CLASSES, centroid_loss="inner", centroids_only=True),
+    "one block": Shape((), "relu", CLASSES, channels=(16,), clip_frames=9),
+    "two blocks": Shape((), "relu", CLASSES, channels=(8, 24), clip_frames=23, centroid_loss="l2"),
+    "blocks past pooling": Shape((6,), "relu", CLASSES, channels=(8, 8, 16, 8), clip_frames=7, embedding=4),
+    "first block unpooled": Shape((), "relu", CLASSES, channels=(8, 8), clip_frames=1),
+}
+WIDTH, BATCH = 13, 5
+
+
+def check_gradients(network, weights, x, dropout=0.0):
+    backend, shape, labels = network.backend, network.shape, np.arange(len(x)) % 3
+    weight = 1.0 if shape.centroids_only else 0.7
+    learner = Backprop(network, Sgd(backend, network.layers), len(x), weight)
+    run_steps(learner, x, labels, [0.0])
+    masks = dropout and [(backend.download(layer._y) != 0) / (1 - dropout) for layer in network.dense.values()]
+
+    def loss(name, change):
+        return oracles.loss(shape, weights | {name: weights[name] + change}, x, labels, weight, masks)
+
+    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.02 if bf16(backend) else 1e-4)
+    random = np.random.default_rng(1)
+    for layer_name, layer in network.layers.items():
+        for name, parameter in layer.parameters.items():
+            gradient, full_name = backend.download(parameter.gradient), f"{layer_name}.{name}"
+            directions = random.normal(size=(6, *gradient.shape))
+            numeric = [(loss(full_name, 1e-7 * d) - loss(full_name, -1e-7 * d)) / 2e-7 for d in directions]
+            analytic = [(gradient * d).sum() for d in directions]
+            # In bf16, rounding changes which value wins a pooling window or passes a ReLU.
+            tolerance, slack = (0.2, 0.1) if bf16(backend) else (2e-3, 1e-4)
+            assert relative_error(analytic, numeric) < tolerance or np.allclose(analytic, numeric, 0, slack), full_name
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_gradients_match_finite_differences(backend, name):
+    shape = SHAPES[name]
+    size = (BATCH, shape.clip_frames, WIDTH, 1) if shape.channels else (BATCH, WIDTH)
+    x = np.random.default_rng(2).normal(0.5, 1, size).astype(np.float32)
+    check_gradients(*random_network(backend, WIDTH, shape), x)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "relu"])
+def test_gradients_with_dropout(backend, activation):
+    x = np.random.default_rng(2).normal(size=(300, WIDTH)).astype(np.float32)
+    check_gradients(*random_network(backend, WIDTH, Shape((20, 11), activation, CLASSES), dropout=0.4), x, dropout=0.4)
+
+
+def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch):
+    monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
+    monkeypatch.setattr("aclib.backend.cpu.conv.TILES_AT_ONCE", 4)
+    shape = Shape((40,), "relu", CLASSES, channels=(8, 16), clip_frames=37)
+    x = np.random.default_rng(2).normal(size=(BATCH, 37, 21, 1)).astype(np.float32)
+    check_gradients(*random_network(cpu, 21, shape), x)

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from aclib.nnet.shape import Shape
+from aclib.nnet.steps import NetworkStep, record_of, with_output
+from tests.support import oracles
+from tests.support.networks import CLASSES, bf16, random_network, relative_error
+
+FRAMES = np.random.default_rng(0).normal(size=(150, 10)).astype(np.float32)
+CNN = Shape((), "relu", CLASSES, channels=(8, 16), clip_frames=12, embedding=5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "length"),
+    [
+        (Shape((20, 7), "sigmoid", CLASSES), 150),
+        (Shape((20,), "relu", CLASSES, centroid_loss="l2", centroids_only=True), 3),
+        *((CNN, length) for length in (1, 5, 12, 150)),
+    ],
+)
+def test_a_model_from_the_cpu_gives_the_oracles_outputs_anywhere(backend, cpu, monkeypatch, shape, length):
+    monkeypatch.setattr("aclib.nnet.steps.ROWS_PER_PASS", 64)
+    monkeypatch.setattr("aclib.nnet.clips.VALUES_AT_ONCE", 1)  # the long clip runs in five stretches
+    network, weights = random_network(cpu, 10, shape)
+    x = (FRAMES[:length] - weights["input_mean"]) * weights["input_scale"]
+    if shape.channels:
+        x = x[np.arange(max(length, 12)) % length][None, :, :, None]
+    embeddings = oracles.embed(shape, weights, x, training=False)
+    for output, expected in (
+        ("embeddings", embeddings),
+        ("posteriors", np.exp(oracles.log_posteriors(shape, weights, embeddings))),
+    ):
+        found = NetworkStep(with_output(record_of(network, {}), output), backend).apply(FRAMES[:length])
+        assert found.shape == expected.shape
+        assert relative_error(found, expected) < (0.03 if bf16(backend) else 1e-4)
+
+
+def test_a_clips_result_does_not_depend_on_earlier_clips(backend, cpu):
+    step = NetworkStep(record_of(random_network(cpu, 10, CNN)[0], {}), backend)
+    alone = step.apply(FRAMES[:13])
+    step.apply(100 * FRAMES[:40])
+    np.testing.assert_array_equal(step.apply(FRAMES[:13]), alone)
