@@ -1,0 +1,40 @@
+"""Log mel power spectra, as librosa computes them by default."""
+
+import warnings
+
+import numpy as np
+
+from aclib.errors import AclibError
+from aclib.features.frontend import FrontEnd, FrontEndOptions, check_filters, fft_size_for
+from aclib.io.records import AUDIO_WIDTH, Matrix, StepRecord
+
+LOG_OFFSET = 1e-10
+
+
+class LogMel(FrontEnd):
+    centred = True
+
+    @classmethod
+    def create(cls, wanted: FrontEndOptions) -> "LogMel":
+        from librosa.filters import mel  # slow to import, so the step stores its result
+
+        if wanted.cepstra:
+            raise AclibError("--num-ceps goes with --type mfcc")
+        options = wanted.resolve(length_ms=32, shift_ms=16, mel_bands=60, low_freq=0) | {"log_offset": LOG_OFFSET}
+        length, bands = int(options["frame_length"]), int(options["mel_bands"])
+        with warnings.catch_warnings(action="ignore"):  # empty bands are an error just below
+            filters = mel(
+                sr=options["sample_rate"], n_fft=fft_size_for(length), n_mels=bands,
+                fmin=options["low_freq"], fmax=options["high_freq"],
+            )  # fmt: skip
+        arrays = {"window": np.hanning(length + 1)[:-1].astype(np.float32), "mel_filters": filters.T.copy()}
+        check_filters(arrays["mel_filters"])
+        return cls(StepRecord("logmel", AUDIO_WIDTH, bands, options, arrays))
+
+    def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(f"mel{index}" for index in range(self.record.output_width))
+
+    def transform(self, windows: Matrix) -> Matrix:
+        padded = np.zeros((len(windows), self.fft_size), np.float32)
+        np.multiply(windows, self.record.arrays["window"], out=padded[:, : self.length])
+        return np.log(self.mel_power(padded) + np.float32(self.record.options["log_offset"]))

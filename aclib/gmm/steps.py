@@ -1,0 +1,28 @@
+"""A set of class GMMs as a step."""
+
+import numpy as np
+
+from aclib.backend.base import Backend
+from aclib.gmm.mixture import Mixture
+from aclib.io.records import Matrix, StepRecord
+from aclib.step import Step
+
+
+class LikelihoodRatios(Step):
+    """Each class's log-likelihood less the UBM's."""
+
+    def __init__(self, record: StepRecord, backend: Backend) -> None:
+        super().__init__(record)
+        self._backend, self._classes = backend, tuple(record.options["classes"])
+        self._mean, self._scale = record.arrays["input_mean"], record.arrays["input_scale"]
+        names = ["ubm", *(f"class{number}" for number in range(len(self._classes)))]
+        mixtures = [Mixture.from_arrays(record.arrays, name) for name in names]
+        self._coefficients = backend.upload(np.concatenate([mixture.coefficients() for mixture in mixtures]))
+
+    def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
+        return self._classes
+
+    def apply(self, frames: Matrix) -> Matrix:
+        normalized = self._backend.upload((frames - self._mean) * self._scale)
+        likelihoods = self._backend.mixtures.log_likelihoods(normalized, self._coefficients, len(self._classes) + 1)
+        return np.ascontiguousarray(likelihoods[:, 1:] - likelihoods[:, :1])
