@@ -8,6 +8,10 @@ class AclibError(Exception):
     """A fault in the input, the options or the environment, as opposed to a bug."""
 
 
+class TrainingError(AclibError):
+    """Training came to nothing, so there is no point in resuming it."""
+
+
 @contextmanager
 def concerning(subject: object) -> Iterator[None]:
     """Put the name of a file or key before any error raised inside."""

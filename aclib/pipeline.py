@@ -17,6 +17,8 @@ from aclib.step import Step
 # Kind to module and class; a module is imported only when a model or stage needs it.
 PLAIN_STEPS = {
     "mfcc": ("aclib.features.mfcc", "Mfcc"),
+    "logmel": ("aclib.features.logmel", "LogMel"),
+    "deltas": ("aclib.features.deltas", "Deltas"),
     "normalize": ("aclib.features.normalize", "NormalizeUtterance"),
     "splice-dct": ("aclib.features.splice", "SpliceDct"),
     "sparse-splice": ("aclib.features.splice", "SparseSplice"),
@@ -24,6 +26,8 @@ PLAIN_STEPS = {
 TRAINED_STEPS = {
     "rbm": ("aclib.nnet.steps", "NetworkStep"),
     "mlp": ("aclib.nnet.steps", "NetworkStep"),
+    "cnn": ("aclib.nnet.steps", "NetworkStep"),
+    "gmm": ("aclib.gmm.steps", "LikelihoodRatios"),
 }
 
 

@@ -10,6 +10,7 @@ from aclib.cli.stage import stage
 @stage("classify")
 @click.option("--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others.")
 @options.device
+@options.precision
 @click.argument("model")
 @click.argument("audio", nargs=-1, required=True)
 def command(model: str, audio: tuple[str, ...], skip_bad: bool, **device: Any) -> None:

@@ -1,4 +1,4 @@
-"""Kaldi-style option files: one --name=value per line, and # comments."""
+"""Kaldi-style option files: one --name=value per line, and # comments. An empty value restores the default."""
 
 import os
 import re
@@ -17,7 +17,8 @@ LINE = re.compile(r"(?P<name>--[\w-]+)(\s*=\s*|\s+|$)(?P<value>.*)")
 def apply_option_files(ctx: click.Context, _: click.Parameter, paths: Sequence[str]) -> None:
     for path in paths:
         try:
-            ctx.default_map = {**(ctx.default_map or {}), **read_option_file(ctx, path)}
+            values = {**(ctx.default_map or {}), **read_option_file(ctx, path)}
+            ctx.default_map = {name: value for name, value in values.items() if value is not None}
         except AclibError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
@@ -44,12 +45,14 @@ def read_option_file(ctx: click.Context, path: str) -> dict[str, Any]:
             raise AclibError(f"{path}:{number}: {ctx.command.name} has no option {name}")
         option = options[name]
         try:
-            if option.is_flag:
+            if "=" in line and not text:
+                value = None
+            elif option.is_flag:
                 value = click.BOOL.convert(text or "true", option, ctx) != (name in option.secondary_opts)
             else:
                 value = option.type.convert(text, option, ctx)
         except click.BadParameter as error:
             raise AclibError(f"{path}:{number}: {name}: {error.message}") from None
         key = str(option.name)
-        values[key] = [*values.get(key, []), value] if option.multiple else value
+        values[key] = [*(values.get(key) or []), value] if option.multiple and text else value
     return values

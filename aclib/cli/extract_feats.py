@@ -14,10 +14,12 @@ class SampleRate(click.ParamType):
 
 
 @stage("extract-feats")
-@click.option("--type", "kind", type=click.Choice(["mfcc"]), default="mfcc", help="Which paper's features.")
+@click.option("--type", "kind", type=click.Choice(["mfcc", "logmel"]), default="mfcc", help="Which paper's features.")
 @click.option("--sample-rate", type=SampleRate(), default=16000, help="Resample to this; auto takes the corpus's.")
 @click.option("--low-freq", type=options.NOT_NEGATIVE, help="Lower edge of the band in Hz.  [default: 20; logmel 0]")
-@click.option("--high-freq", type=options.Number(), help="Upper edge; 0 or less counts from half the rate.  [default: 0]")
+@click.option(
+    "--high-freq", type=options.Number(), help="Upper edge; 0 or less counts from half the rate.  [default: 0]"
+)
 @click.option("--frame-length", "frame_length_ms", type=options.POSITIVE, help="In ms.  [default: 25; logmel 32]")
 @click.option("--frame-shift", "frame_shift_ms", type=options.POSITIVE, help="In ms.  [default: 10; logmel 16]")
 @click.option("--num-mel-bins", "mel_bands", type=options.COUNT, help="Mel bands.  [default: 23; logmel 60]")
@@ -35,19 +37,20 @@ def command(
     """Compute features from audio or video.
 
     SOURCE is a data directory, a wav.scp, one file, or - for one file on standard input. If any file is bad, all
-    bad files are listed and nothing is written.
+    bad files are listed and nothing is written. If it is killed while it writes an archive, the same command resumes.
 
     \b
     Example:
       extract-feats data/ mfcc.h5
     """
-    from aclib.corpus.extraction import corpus_rate, extract, read_source
+    from aclib.corpus.extraction import extract
+    from aclib.corpus.sources import corpus_rate, read_source
     from aclib.features.frontend import FrontEndOptions
+    from aclib.features.logmel import LogMel
     from aclib.features.mfcc import Mfcc
-    from aclib.io.tables import write_table
 
     data = read_source(source, allow_commands)
     if settings["sample_rate"] == "auto":
         settings["sample_rate"] = corpus_rate(data, nj)
-    front_end = Mfcc.create(FrontEndOptions(**settings))
-    write_table(target, front_end.header, extract(data, front_end, margin, skip_bad, nj))
+    front_end = (Mfcc if kind == "mfcc" else LogMel).create(FrontEndOptions(**settings))
+    extract(data, front_end, target, margin, skip_bad, nj)

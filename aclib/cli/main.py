@@ -15,17 +15,21 @@ STAGES = (
     "prepare-data",
     "split-data",
     "extract-feats",
+    "append-deltas",
     "normalize-feats",
     "splice-dct",
     "sparse-splice",
     "rbm-pretrain",
     "nnet-train",
     "nnet-forward",
+    "gmm-ubm-train",
+    "gmm-ubm-adapt",
+    "gmm-llr",
     "score",
     "classify",
     "convert-feats",
 )
-TOOLS = ("info", "recipe", "download", "make-demo-corpus", "run-step", "results")
+TOOLS = ("info", "plot", "recipe", "download", "make-demo-corpus", "run-step", "top-classes", "best-model", "results")
 BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 

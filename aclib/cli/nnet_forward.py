@@ -15,6 +15,7 @@ from aclib.cli.stage import stage
 @options.keys
 @options.trust_features
 @options.device
+@options.precision
 @click.argument("model_path", metavar="MODEL")
 @options.in_out
 def command(model_path: str, output: str | None, **rest: Any) -> None:

@@ -7,10 +7,27 @@ from aclib.cli.stage import stage
 
 
 @stage("nnet-train")
-@click.option("--hidden", type=options.Integers(1, may_be_empty=True), help="Units in each layer.  [default: 1024,1024]")
+@click.option(
+    "--arch", type=click.Choice(["mlp", "cnn"]), help="An MLP classifies frames, a CNN whole clips.  [default: mlp]"
+)
+@click.option(
+    "--hidden", type=options.Integers(1, may_be_empty=True), help="Dense layers.  [default: 1024,1024; cnn: none]"
+)
+@click.option("--channels", type=options.Integers(8), help="cnn: kernels in each block.  [default: 256,256]")
+@click.option("--clip-frames", type=options.COUNT, help="cnn: training length.  [default: the median, 32 to 512]")
+@click.option("--embedding", type=options.COUNT, help="Add a linear layer of this width before the classifier.")
+@click.option(
+    "--centroid-loss",
+    type=click.Choice(["l2", "inner", "centre"]),
+    help="A softmax over Euclidean distances or inner products to the class centroids, or the centre loss.",
+)
+@click.option("--centroid-weight", type=options.NOT_NEGATIVE, help="Its lambda.  [default: 0.005]")
+@click.option("--centroids-only", is_flag=True, help="Classify by the centroids, with no softmax layer.")
 @click.option("--activation", type=click.Choice(["relu", "sigmoid"]), help="Of the hidden layers.  [default: relu]")
 @click.option("--dropout", type=options.BELOW_ONE, help="After each hidden layer.  [default: 0.3 with ReLU and Adam]")
-@click.option("--init", metavar="MODEL", help="Start from these RBMs or this network.")
+@click.option(
+    "--init", metavar="MODEL", help="Start from this network, or from these RBMs (with --hidden, the lowest)."
+)
 @click.option(
     "--valid",
     metavar="LABELS",
@@ -31,8 +48,9 @@ from aclib.cli.stage import stage
     type=click.Choice(["cosine", "newbob", "constant"]),
     help="The best epoch by validation is kept.  [default: cosine; newbob for SGD]",
 )
-@click.option("--max-epochs", type=options.COUNT, help="[default: 10, more on a small corpus; 20 for newbob]")
-@click.option("--batch-size", type=options.BATCH_SIZE, help="[default: 1024 frames, fewer on a small corpus]")
+@click.option("--max-epochs", type=options.COUNT, help="[default: 10 (cnn: 20), more on a small corpus; 20 for newbob]")
+@click.option("--max-steps", type=options.COUNT, help="Make the epoch that reaches this many steps the last.")
+@click.option("--batch-size", type=options.BATCH_SIZE, help="[default: 1024 frames, fewer on a small corpus; 32 clips]")
 @click.option(
     "--balance/--no-balance",
     default=None,
@@ -40,6 +58,7 @@ from aclib.cli.stage import stage
 )
 @options.trust_features
 @options.training
+@options.precision
 @click.argument("feats")
 @click.argument("labels")
 @click.argument("model")
@@ -73,4 +92,6 @@ def command(
             with concerning(valid):
                 check_apart(train, held_out, earlier)
         first = start.last if start else None
-        session.finish(train_network(session.backend, train, held_out, wanted, session.budget, first, session.checkpoint))
+        session.finish(
+            train_network(session.backend, train, held_out, wanted, session.budget, first, session.checkpoint)
+        )

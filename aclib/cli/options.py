@@ -88,24 +88,31 @@ device = group(
         envvar="ACLIB_DEVICE",
         help="auto takes a GPU if one passes a test computation.",
     ),
-    click.option(
-        "--precision",
-        type=click.Choice(["auto", "bf16", "fp32"]),
-        default="auto",
-        help="Of a GPU's products. auto is bf16 for training on cards that have it, and otherwise fp32.",
-    ),
     nj,
 )
+precision = click.option(
+    "--precision",
+    type=click.Choice(["auto", "bf16", "fp32"]),
+    default="auto",
+    help="Of a GPU's products. auto is bf16 for training on cards that have it, and otherwise fp32.",
+)
 in_out = group(allow_commands, click.argument("source", metavar="IN"), click.argument("target", metavar="OUT"))
-training = group(
+splicing = group(
     click.option("--context", type=COUNT, help="Splice this many frames as they are read, as splice-dct would."),
     click.option("--dct", type=click.IntRange(min=0), help="DCT bases for --context.  [default: 0, no DCT]"),
     click.option("--offsets", type=Integers(), help="Splice these frames as they are read, as sparse-splice would."),
+)
+resources = group(
     click.option(
         "--memory-budget",
         type=Bytes(),
-        help="For frames; more are read in blocks.  [default: 2G, or half of a GPU's free memory]",
+        help="For frames; more are read in blocks.  [default: 2G, or up to half of the free GPU memory]",
     ),
+    device,
+    allow_commands,
+)
+training = group(
+    splicing,
     click.option(
         "--checkpoint-seconds",
         type=NOT_NEGATIVE,
@@ -113,7 +120,6 @@ training = group(
         help="Least time between saves to MODEL.checkpoint, from which the same command resumes.",
     ),
     seed,
-    device,
-    allow_commands,
+    resources,
 )
 keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file.")

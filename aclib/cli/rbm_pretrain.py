@@ -17,6 +17,7 @@ from aclib.cli.stage import stage
 @click.option("--weight-decay", type=options.NOT_NEGATIVE, default=0.0002, help="L2 penalty on the weights.")
 @click.option("--batch-size", type=options.BATCH_SIZE, default=1024, help="Frames per step.")
 @options.training
+@options.precision
 @click.argument("feats")
 @click.argument("model")
 def command(feats: str, model: str, keys: str | None, **settings: Any) -> None:

@@ -11,9 +11,12 @@ PATH = click.Path(path_type=Path)
 @click.option("--log", type=PATH, required=True, help="Where the stage's messages go.")
 @click.option("--input", "inputs", type=PATH, multiple=True, help="An input that is not an argument of the stage.")
 @click.option("--stdout", "from_stdout", is_flag=True, help="OUTPUT is what the stage prints.")
+@click.option("--quick", is_flag=True, help="Mark OUTPUT as that of a smoke run.")
 @click.argument("output", type=PATH)
 @click.argument("words", metavar="STAGE [ARGUMENT]...", nargs=-1, required=True)
-def command(output: Path, words: tuple[str, ...], log: Path, inputs: tuple[Path, ...], from_stdout: bool) -> None:
+def command(
+    output: Path, words: tuple[str, ...], log: Path, inputs: tuple[Path, ...], from_stdout: bool, quick: bool
+) -> None:
     """Run a stage for a recipe, unless OUTPUT is up to date.
 
     It is up to date if it was made by the same arguments from the same files. Arguments with a slash in them
@@ -25,4 +28,4 @@ def command(output: Path, words: tuple[str, ...], log: Path, inputs: tuple[Path,
     """
     from aclib.recipe.runner import run_step
 
-    run_step(output, log, words, inputs, from_stdout)
+    run_step(output, log, words, inputs, from_stdout, quick)

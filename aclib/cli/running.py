@@ -39,7 +39,7 @@ def forward(
     _write(table, header, chain, target)
 
 
-def inference_backend(device: str, precision: str, nj: int | None) -> "Backend":
+def inference_backend(device: str, nj: int | None, precision: str = "auto") -> "Backend":
     """Inference defaults to fp32, so that a model gives the same answers on every device."""
     from aclib.backend import select_backend
 

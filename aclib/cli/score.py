@@ -14,7 +14,9 @@ from aclib.cli.stage import stage
 @options.allow_commands
 @click.argument("scores")
 @click.argument("labels")
-def command(scores: str, labels: str, as_json: bool, classes: str | None, allow_seen: bool, allow_commands: bool) -> None:
+def command(
+    scores: str, labels: str, as_json: bool, classes: str | None, allow_seen: bool, allow_commands: bool
+) -> None:
     """Report frame and clip accuracy, per class and as confusions.
 
     A clip's class has the largest sum of log posteriors. Every key in LABELS must be in SCORES.

@@ -9,7 +9,7 @@ from aclib.backend import select_backend
 from aclib.backend.base import Backend
 from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
-from aclib.errors import AclibError, concerning
+from aclib.errors import AclibError, TrainingError, concerning
 from aclib.features.splice import SparseSplice, SpliceDct
 from aclib.io.archive import Archive
 from aclib.io.checkpoint import Checkpoint
@@ -49,12 +49,12 @@ def open_session(
 ) -> Iterator[Session]:
     """Take the shared training options out of `options`. With `start`, features go through its earlier steps."""
     check_model_output(model_path)
-    context, dct, offsets = (options.pop(name) for name in ("context", "dct", "offsets"))
+    context, dct, offsets = (options.pop(name, None) for name in ("context", "dct", "offsets"))
     if dct and not context:
         raise AclibError("--dct needs --context")
-    backend = select_backend(options.pop("device"), options.pop("precision"), options.pop("nj"))
+    backend = select_backend(options.pop("device"), options.pop("precision", "fp32"), options.pop("nj"))
     budget = options.pop("memory_budget") or backend.memory_budget
-    checkpoint = Checkpoint(model_path, options.pop("checkpoint_seconds"))
+    checkpoint = Checkpoint(model_path, options.pop("checkpoint_seconds", 0))
     with random_access(feats, options.pop("allow_commands")) as archive:
         steps: list[Step] = []
         if context:
@@ -65,4 +65,8 @@ def open_session(
         if start:
             steps += build_steps(missing_steps(header, archive.path, start, trust_features)[1][:-1], backend)
             earlier = start.steps[:-1]
-        yield Session(backend, archive, Chain(steps), earlier, budget, checkpoint, model_path)
+        try:
+            yield Session(backend, archive, Chain(steps), earlier, budget, checkpoint, model_path)
+        except TrainingError:
+            checkpoint.remove()
+            raise

@@ -9,10 +9,22 @@ from aclib.cli.stage import stage
 @stage("split-data")
 @click.option("--test-fold", metavar="F", help="A fold, or `none`.  [default: the last]")
 @click.option("--valid-fold", metavar="F", help="A fold, or `none`.  [default: the one before the test fold]")
+@click.option(
+    "--valid-share", type=options.Number(0, 0.5), help="Validate on this share of the training sources instead."
+)
+@click.option("--drop-untrained", is_flag=True, help="Leave out classes that get no training data, and report them.")
 @options.seed
 @click.argument("data_dir")
 @click.argument("out_dir")
-def command(data_dir: str, out_dir: str, test_fold: str | None, valid_fold: str | None, seed: int) -> None:
+def command(
+    data_dir: str,
+    out_dir: str,
+    test_fold: str | None,
+    valid_fold: str | None,
+    valid_share: float | None,
+    drop_untrained: bool,
+    seed: int,
+) -> None:
     """Split a data directory into OUT_DIR/train, valid and test.
 
     Without utt2fold, five folds are made so that no source recording is in two.
@@ -25,7 +37,9 @@ def command(data_dir: str, out_dir: str, test_fold: str | None, valid_fold: str 
     from aclib.corpus.splits import PARTS, split, with_folds
     from aclib.errors import concerning
 
+    if valid_share and valid_fold:
+        raise click.UsageError("give --valid-fold or --valid-share, not both")
     data = with_folds(read_data_dir(data_dir, need_labels=True), seed=seed)
     with concerning(data_dir):
-        parts = split(data, test_fold, valid_fold)
+        parts = split(data, test_fold, valid_fold, valid_share, drop_untrained, seed)
     write_data_dirs({Path(out_dir, name): parts.get(name) for name in PARTS})

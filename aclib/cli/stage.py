@@ -18,7 +18,7 @@ MEMORY_ADVICE = "lower --memory-budget, --batch-size, --nj or the model's size"
 class Stage(click.Command):
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.context_settings |= {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+        self.context_settings.update(help_option_names=["-h", "--help"], max_content_width=100, show_default=True)
         self.params.append(
             click.Option(
                 ["--config"],

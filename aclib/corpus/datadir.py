@@ -13,6 +13,7 @@ from aclib.io.text import clean, keyed_lines, numbered_lines, parse_seconds, rea
 
 CLIP_FILES = {"label": "utt2label", "source": "utt2source", "fold": "utt2fold"}
 FILES = ("wav.scp", "segments", *CLIP_FILES.values())
+OVERSHOOT_SECONDS = 0.5  # how far a segment may run past its recording, as in Kaldi
 INCOMPLETE_MARK = ".incomplete"
 
 
@@ -34,12 +35,16 @@ class DataDir:
 
     @property
     def folds(self) -> list[str]:
-        folds = {clip.fold for clip in self.clips if clip.fold is not None}
-        return sorted(folds, key=lambda fold: (0, len(fold), fold) if fold.isdecimal() else (1, 0, fold))
+        return sorted({clip.fold for clip in self.clips if clip.fold is not None}, key=fold_order)
 
     def with_clips(self, clips: Iterable[Clip]) -> "DataDir":
         kept = tuple(clips)
         return DataDir({clip.recording: self.recordings[clip.recording] for clip in kept}, kept)
+
+
+def fold_order(fold: str) -> tuple[bool, int, str]:
+    """Numbers by their value, then names."""
+    return not fold.isdecimal(), len(fold) * fold.isdecimal(), fold
 
 
 def read_wav_scp(path: str | Path) -> DataDir:
@@ -108,6 +113,14 @@ def check_span(onset: float, offset: float) -> None:
         raise AclibError(f"the segment starts at {onset:g} s, before the recording does")
     if offset <= onset:
         raise AclibError(f"the segment ends at {offset:g} s, which is not after its start at {onset:g} s")
+
+
+def span_within(onset: float, offset: float, duration: float) -> tuple[float, float]:
+    if onset >= duration:
+        raise AclibError(f"starts at {onset:.3f} s, after the recording ends at {duration:.3f} s")
+    if offset > duration + OVERSHOOT_SECONDS:
+        raise AclibError(f"ends at {offset:.3f} s, well after the recording ends at {duration:.3f} s")
+    return onset, duration if offset == -1 else min(offset, duration)
 
 
 def _read_segments(path: Path, data: DataDir) -> list[Clip]:

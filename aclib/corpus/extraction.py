@@ -1,88 +1,104 @@
 """Features for every clip of a corpus, decoding each recording once."""
 
+import hashlib
+import io
+import itertools
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
-from aclib.corpus.datadir import Clip, DataDir, read_data_dir, read_wav_scp
-from aclib.errors import AclibError, concerning
+from aclib import __version__
+from aclib.corpus.datadir import Clip, DataDir, span_within
+from aclib.errors import AclibError
 from aclib.faults import report_faults
 from aclib.features.frontend import FrontEnd
-from aclib.io.audio import read_audio, sample_rate_of
-from aclib.io.commands import check_command_allowed, is_command
-from aclib.io.media import key_for, source_for
+from aclib.io import stream
+from aclib.io.audio import read_audio
+from aclib.io.commands import is_command
+from aclib.io.journal import Journal, journal_for
+from aclib.io.media import size_and_time
 from aclib.io.records import Matrix, Utterance
+from aclib.io.tables import is_archive_path, write_table
 from aclib.jobs import ordered_map
 from aclib.progress import log, tracked
-
-OVERSHOOT_SECONDS = 0.5  # how far a segment may run past its recording, as in Kaldi
-HIGHEST_AUDIBLE_RATE = 48000
 
 
 @dataclass(frozen=True)
 class Extracted:
+    """One recording's outcome."""
+
     utterances: list[Utterance] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        buffer.write(json.dumps(self.faults).encode() + b"\n")
+        stream.write_utterances(buffer, self.utterances)
+        return buffer.getvalue()
 
-def read_source(source: str, allow_commands: bool = False) -> DataDir:
-    """A data directory, a wav.scp, one media file, or `-` for one on standard input."""
-    if source == "-":
-        return DataDir({"stdin": "-"}, (Clip("stdin", "stdin", "stdin"),))
-    path = Path(source.removeprefix("scp:"))
-    if path.is_dir() or path.suffix == ".scp" or source.startswith("scp:"):
-        data = read_data_dir(path) if path.is_dir() else read_wav_scp(path)
-        for name, location in data.recordings.items():
-            with concerning(f"{source}: {name}"):
-                check_command_allowed(location, allow_commands)
-        return data
-    key = key_for(path.stem)
-    if is_command(source):
-        raise AclibError(f"{source}: to read a command's output, pipe it into `extract-feats - OUT`")
-    return DataDir({key: source}, (Clip(key, key, key if path.is_fifo() else source_for(path)),))
-
-
-def corpus_rate(data: DataDir, workers: int | None) -> int:
-    """The highest rate in the corpus; one above 48 kHz counts only if half of the recordings reach it."""
-
-    def rate_of(location: str) -> int | None:
-        try:
-            return sample_rate_of(location)
-        except AclibError:
-            return None  # extraction reports it with the other bad files
-
-    if any(location == "-" or Path(location).is_fifo() for location in data.recordings.values()):
-        raise AclibError("--sample-rate auto cannot read a pipe twice; give the rate")
-    rates = sorted(rate for rate in ordered_map(rate_of, data.recordings.values(), workers) if rate) or [16000]
-    rate = max(rates[len(rates) // 2], min(rates[-1], HIGHEST_AUDIBLE_RATE))
-    log.info("sample rate: %d Hz (the recordings have %s)", rate, ", ".join(map(str, sorted(set(rates)))))
-    return rate
+    @classmethod
+    def from_bytes(cls, data: bytes, width: int) -> "Extracted":
+        buffer = io.BytesIO(data)
+        faults = json.loads(buffer.readline())
+        return cls(list(stream.read_utterances(buffer, width)), faults)
 
 
 def extract(
-    data: DataDir, front_end: FrontEnd, margin_seconds: float, skip_bad: bool, workers: int | None
-) -> Iterator[Utterance]:
-    """The utterances, recording by recording. Every bad file is reported, not only the first."""
+    data: DataDir, front_end: FrontEnd, target: str, margin_seconds: float, skip_bad: bool, workers: int | None
+) -> None:
+    """Write the table `target`. Every bad file is reported, not only the first."""
+    margin = math.ceil(margin_seconds / front_end.frame_shift - 1e-9)
+
+    def utterances(journal: Journal | None) -> Iterator[Utterance]:
+        faults, good = list[str](), 0
+        results = _results(data, front_end, margin, workers, journal)
+        for result in tracked(results, "extracting", len(data.recordings), "recordings"):
+            faults += result.faults
+            good += len(result.utterances)
+            if skip_bad or not faults:
+                yield from result.utterances
+        report_faults(faults, good, len(data.clips), "clips", skip_bad)
+
+    resumable = len(data.recordings) > 1 and is_archive_path(target)
+    with journal_for(target, _signature(data, front_end, margin)) if resumable else nullcontext() as journal:
+        write_table(target, front_end.header, utterances(journal))
+
+
+def _results(
+    data: DataDir, front_end: FrontEnd, margin: int, workers: int | None, journal: Journal | None
+) -> Iterator[Extracted]:
     clips_of = defaultdict(list)
     for clip in data.clips:
         clips_of[clip.recording].append(clip)
-    margin = math.ceil(margin_seconds / front_end.frame_shift - 1e-9)
 
     def job(recording: str) -> Extracted:
         return _extract_recording(data.recordings[recording], clips_of[recording], front_end, margin)
 
-    faults: list[str] = []
-    good = 0
-    for result in tracked(ordered_map(job, clips_of, workers), "extracting", len(clips_of), "recordings"):
-        faults += result.faults
-        good += len(result.utterances)
-        if skip_bad or not faults:
-            yield from result.utterances
-    report_faults(faults, good, len(data.clips), "clips", skip_bad)
+    done = 0
+    for entry in journal.replay() if journal else ():
+        done += 1
+        yield Extracted.from_bytes(entry, front_end.record.output_width)
+    if done:
+        log.info("resuming after %d recordings", done)
+    for result in ordered_map(job, itertools.islice(clips_of, done, None), workers):
+        if journal:
+            journal.append(result.to_bytes())
+        yield result
+
+
+def _signature(data: DataDir, front_end: FrontEnd, margin: int) -> str:
+    hashed = hashlib.sha256(repr((__version__, front_end.record.description(), margin)).encode())
+    for clip in data.clips:
+        hashed.update(repr(clip).encode())
+    for location in data.recordings.values():
+        files = [word.strip("\"'") for word in location.split()] if is_command(location) else [location]
+        hashed.update(repr((location, [size_and_time(file) for file in files])).encode())
+    return hashed.hexdigest()
 
 
 def _extract_recording(location: str, clips: Sequence[Clip], front_end: FrontEnd, margin: int) -> Extracted:
@@ -104,7 +120,7 @@ def _extract_recording(location: str, clips: Sequence[Clip], front_end: FrontEnd
         try:
             result.utterances.append(_cut(clip, frames, samples / front_end.sample_rate, front_end, margin))
         except AclibError as error:
-            result.faults.append(f"{clip.place}: {clip.key} {error}")
+            result.faults.append(f"{clip.place}: {clip.key}: {error}")
     return result
 
 
@@ -112,12 +128,10 @@ def _cut(clip: Clip, frames: Matrix, duration: float, front_end: FrontEnd, margi
     """The frames whose centres lie in the clip, at least one, on the grid of the whole recording."""
     if clip.span is None:
         return Utterance(clip.key, frames, clip.source)
-    onset, offset = clip.span[0], duration if clip.span[1] == -1 else clip.span[1]
-    if onset >= duration:
-        raise AclibError(f"starts at {onset:.3f} s, after the recording ends at {duration:.3f} s")
-    if offset > duration + OVERSHOOT_SECONDS:
-        raise AclibError(f"ends at {offset:.3f} s, well after the recording ends at {duration:.3f} s")
-    first, last = (math.ceil((time - front_end.first_centre) / front_end.frame_shift - 1e-6) for time in (onset, offset))
+    onset, offset = span_within(*clip.span, duration)
+    first, last = (
+        math.ceil((time - front_end.first_centre) / front_end.frame_shift - 1e-6) for time in (onset, offset)
+    )
     first = min(max(first, 0), len(frames) - 1)
     last = min(max(last, first + 1), len(frames))
     left, right = min(margin, first), min(margin, len(frames) - last)

@@ -13,7 +13,7 @@ from aclib.jobs import ordered_map
 from aclib.progress import log
 
 
-def read_folders(root: Path, source_pattern: re.Pattern[str] | None = None) -> DataDir:
+def read_folders(root: Path, source_pattern: re.Pattern[str] | None = None, workers: int | None = None) -> DataDir:
     """Each file is its own source, unless `source_pattern` finds the recording's name in its path."""
     files = media_files(root)
     if loose := [file.name for file in files if file.parent == root]:
@@ -21,7 +21,7 @@ def read_folders(root: Path, source_pattern: re.Pattern[str] | None = None) -> D
     if source_pattern:
         sources = [_named_source(file.relative_to(root).as_posix(), source_pattern) for file in files]
     else:
-        sources = list(ordered_map(source_for, files, None))
+        sources = list(ordered_map(source_for, files, workers))
     keys, recordings, clips = unique_keys(files, root), {}, []
     labels_of_source = defaultdict(set)
     for file, source in zip(files, sources, strict=True):

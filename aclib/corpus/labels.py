@@ -3,12 +3,11 @@
 import re
 from pathlib import Path
 
-from aclib.corpus.sheets import find_sheet, split_rows
+from aclib.corpus.sheets import LABEL_HEADINGS, find_sheet, split_rows
 from aclib.errors import AclibError
 from aclib.io.text import clean, keyed_lines, numbered_lines, read_text
 
 KEY_HEADINGS = ("key", "utt", "utt_id", "utterance", "id", "clip", "file", "filename", "file_name")
-LABEL_HEADINGS = ("label", "event_label", "class", "category", "class_name", "event", "concept", "annotation")
 
 
 def read_labels(path: str | Path, what: str = "label") -> dict[str, str]:

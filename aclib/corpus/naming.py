@@ -28,7 +28,9 @@ def media_files(root: Path, mention_others: bool = True) -> list[Path]:
 def unique_keys(files: Sequence[Path], root: Path) -> dict[Path, str]:
     """The path below `root` without its ending; files that would collide keep the ending, then get a number."""
     paths = {file: file.relative_to(root) if file.is_relative_to(root) else file for file in files}
-    short = {file: key_for("-".join(path.with_suffix("").parts).lstrip("/-") or path.name) for file, path in paths.items()}
+    short = {
+        file: key_for("-".join(path.with_suffix("").parts).lstrip("/-") or path.name) for file, path in paths.items()
+    }
     uses, keys = Counter(short.values()), {}
     taken = {key for key, count in uses.items() if count == 1}
     for file, key in short.items():
@@ -52,25 +54,29 @@ class MediaIndex:
         for file in self.files:
             self._by_name[_folded(file.stem)].append(file)
 
-    def find(self, name: str) -> Path:
-        """By relative path; failing that, in any letter case, with any media ending, then by the path's tail."""
+    def find(self, name: str, near: Path = Path()) -> Path:
+        """By relative path, first from the folder `near`; else in any letter case, with any ending, or by its tail."""
         path = PurePosixPath(clean(name).replace("\\", "/"))
         if not path.name:
             raise AclibError(f"{name!r} is not a file name")
         bare = path.with_suffix("") if is_media_name(path.name) else path
-        tail = tuple(map(_folded, bare.parts))
+        wanted = tuple(map(_folded, bare.parts))
         ranked = defaultdict(list)
-        for file in self._by_name.get(tail[-1], []):
+        for file in self._by_name.get(wanted[-1], []):
             relative = file.relative_to(self.root)
             parts = tuple(map(_folded, relative.with_suffix("").parts))
-            if tail[-len(parts) :] == parts or parts[-len(tail) :] == tail:
-                spelled = clean(relative.as_posix())
-                same_case = spelled.removesuffix(file.suffix) == str(bare)
-                ranked[parts == tail, _folded(file.suffix) == _folded(path.suffix), spelled == str(path), same_case] += [file]
+            shared = min(len(parts), len(wanted))
+            if parts[-shared:] == wanted[-shared:]:
+                is_near, same_ending = (
+                    parts == (*map(_folded, near.parts), *wanted),
+                    _folded(file.suffix) == _folded(path.suffix),
+                )
+                spelled_alike = clean(relative.as_posix()).endswith(f"{bare}{file.suffix}")
+                ranked[is_near, parts == wanted, shared, same_ending, spelled_alike].append(file)
         if not ranked:
             raise AclibError(f"no audio or video file {name} in {self.root}")
         if len(best := ranked[max(ranked)]) > 1:
-            raise AclibError(f"{name} could be {' or '.join(str(file) for file in best[:3])}; give its folder and ending")
+            raise AclibError(f"{name} could be {' or '.join(map(str, best[:3]))}; give its folder and ending")
         return best[0]
 
 

@@ -12,6 +12,10 @@ from aclib.io.text import read_text
 
 SEPARATORS = "\t,;|"
 LINES_ABOVE_HEADER = 50
+FILE_HEADINGS = ("file", "filename", "file_name", "path", "filepath", "file_path", "audio", "recording", "video")
+LABEL_HEADINGS = ("label", "event_label", "class", "category", "class_name", "event", "concept", "annotation")
+ONSET_HEADINGS = ("onset", "start", "start_time", "begin", "begin_time")
+OFFSET_HEADINGS = ("offset", "end", "end_time", "stop")
 
 
 @dataclass(frozen=True)
@@ -88,5 +92,7 @@ def _plain(heading: str) -> str:
 
 def _row(path: str | Path, line: int, cells: list[str], places: Mapping[str, int], width: int) -> Row:
     if any(cells[width:]):
-        raise AclibError(f"{path}:{line}: {len(cells)} cells under {width} headings; quote cells that hold the separator")
+        raise AclibError(
+            f"{path}:{line}: {len(cells)} cells under {width} headings; quote cells that hold the separator"
+        )
     return Row(path, line, {name: cells[index] if index < len(cells) else "" for name, index in places.items()})

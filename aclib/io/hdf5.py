@@ -1,6 +1,7 @@
 """What archives, models and checkpoints share: the HDF5 envelope and saved steps."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -64,8 +65,7 @@ def check_output(path: str | Path, kind: str) -> None:
 def create_file(path: str | Path, kind: str) -> Iterator[h5py.File]:
     check_output(path, kind)
     with atomic_path(path) as scratch:
-        # Without a chunk cache a full disk fails the write itself, and not a later clean-up.
-        file = h5py.File(scratch, "w", locking=False, rdcc_nbytes=0)
+        file = h5py.File(h5py.h5f.create(os.fsencode(scratch), fapl=_unbuffered_access()))
         try:
             file.attrs.update(format=kind, version=FORMAT_VERSION, written_by=f"aclib {__version__}")
             yield file
@@ -77,6 +77,17 @@ def create_file(path: str | Path, kind: str) -> Iterator[h5py.File]:
             file.close()
         except RuntimeError as error:
             raise OSError(str(error)) from None
+
+
+def _unbuffered_access() -> h5py.h5p.PropFAID:
+    """Buffered values are written when a dataset is collected, where a full disk goes unreported and crashes HDF5."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 1.0)
+    access.set_file_locking(False, True)
+    access.set_fclose_degree(h5py.h5f.CLOSE_STRONG)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_V110)
+    return access
 
 
 def write_strings(group: h5py.Group, name: str, strings: Sequence[str]) -> None:

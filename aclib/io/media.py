@@ -1,16 +1,19 @@
 """Which files are audio or video, and what to call them."""
 
 import hashlib
+import os
 import re
 import unicodedata
 from pathlib import Path
 
 from aclib.errors import AclibError
 
-MEDIA_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .bwf .caf .flac .flv .m2ts .m4a .m4b .m4v .mka .mkv "
-    ".mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .ts .w64 .wav .wave .webm .wma .wmv .wv".split()
+AUDIO_SUFFIXES = (
+    ".aac .ac3 .aif .aifc .aiff .amr .ape .au .bwf .caf .flac .m4a .m4b .mka .mp2 .mp3 .oga .ogg .opus "
+    ".rf64 .sph .w64 .wav .wave .wma .wv"
 )
+VIDEO_SUFFIXES = ".3gp .asf .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv"
+MEDIA_SUFFIXES = frozenset(f"{AUDIO_SUFFIXES} {VIDEO_SUFFIXES}".split())
 
 
 def is_media_name(path: str | Path) -> bool:
@@ -40,3 +43,11 @@ def source_for(path: str | Path) -> str:
     """Name a recording by its bytes: copies are one source, and equal names in two corpora are not."""
     with open(path, "rb") as file:
         return "file-" + hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def size_and_time(path: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -30,12 +30,16 @@ def write_stream(file: IO[bytes], header: Header, utterances: Iterable[Utterance
         for values in step.arrays.values():
             write_values(file, values)
     file.flush()
+    write_utterances(file, utterances)
+
+
+def write_utterances(file: IO[bytes], utterances: Iterable[Utterance]) -> None:
     for utterance in utterances:
-        write_utterance(file, utterance)
+        _write_utterance(file, utterance)
     file.write(END_MARK)
 
 
-def write_utterance(file: IO[bytes], utterance: Utterance) -> None:
+def _write_utterance(file: IO[bytes], utterance: Utterance) -> None:
     key, source = utterance.key.encode(), utterance.source.encode()
     limits.check(f"the length of the source of {utterance.key}", len(source), limits.KEY_BYTES)
     fields = (len(key), len(source), utterance.start, len(utterance.padded), *utterance.margins)
@@ -63,13 +67,13 @@ def read_header(file: IO[bytes]) -> Header:
 
 
 def read_utterances(file: IO[bytes], width: int) -> Iterator[Utterance]:
-    while utterance := read_utterance(file, width):
+    while utterance := _read_utterance(file, width):
         yield utterance
     if file.read(1):
         raise AclibError("data follows the end mark; streams cannot be joined with cat")
 
 
-def read_utterance(file: IO[bytes], width: int) -> Utterance | None:
+def _read_utterance(file: IO[bytes], width: int) -> Utterance | None:
     """The next utterance, or None at the end mark."""
     try:
         mark = read_exactly(file, 1)

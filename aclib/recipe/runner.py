@@ -26,11 +26,13 @@ def locked(output: Path) -> Iterator[IO[bytes]]:
         yield lock
 
 
-def run_step(output: Path, log: Path, command: Sequence[str], more_inputs: Sequence[Path], from_stdout: bool) -> None:
+def run_step(
+    output: Path, log: Path, command: Sequence[str], more_inputs: Sequence[Path], from_stdout: bool, quick: bool
+) -> None:
     """`command` is an aclib stage. Its inputs are `more_inputs` and every argument that names a file."""
     with locked(output) as lock:
         named = [Path(word) for word in command[1:] if os.sep in word and os.path.exists(word) and Path(word) != output]
-        description = describe(output, command, [*named, *more_inputs])
+        description = describe(output, command, [*named, *more_inputs]) | {"quick": quick}
         stamp = read_stamp(output)
         if stamp and stamp["made_from"] == description:
             _say(f"up to date: {output}")

@@ -9,6 +9,7 @@ from typing import Any
 
 from aclib import __version__
 from aclib.io.atomic import write_text
+from aclib.io.media import size_and_time
 
 HASHED_BYTES = 1 << 26  # a larger file is known by its size and time
 
@@ -20,11 +21,11 @@ def stamp_path(output: Path) -> Path:
 def fingerprint(path: Path) -> str | None:
     """Of a file's content; for a folder, of the names, sizes and times of the files in it."""
     if path.is_dir():
-        return _hash([(os.path.relpath(file, path), _size_and_time(file)) for file in _files_in(path)])
+        return _hash([(os.path.relpath(file, path), size_and_time(file)) for file in _files_in(path)])
     if not path.is_file():
         return None
     if path.stat().st_size > HASHED_BYTES:
-        return _hash(_size_and_time(path))
+        return _hash(size_and_time(path))
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -94,14 +95,6 @@ def _files_in(folder: Path) -> list[str]:
         lines = listing.read_text("utf-8", "replace").splitlines()
         files += [fields[1].strip() for line in lines if len(fields := line.split(maxsplit=1)) == 2]
     return files
-
-
-def _size_and_time(path: str | Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_size, status.st_mtime_ns
 
 
 def _hash(value: object) -> str:

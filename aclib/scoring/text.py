@@ -19,7 +19,9 @@ def escape_markdown(text: str) -> str:
 
 
 def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [[f"{c:.1f}" if isinstance(c, float) else escape_markdown(str(c)) for c in row] for row in [headings, *rows]]
+    cells = [
+        [f"{c:.1f}" if isinstance(c, float) else escape_markdown(str(c)) for c in row] for row in [headings, *rows]
+    ]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# ESC-10 in its five official folds. Without --corpus, ESC-50 (600 MB), which holds it, is downloaded.
+# ESC-10 in its five official folds. Without --corpus, it downloads ESC-50, which holds it.
 source "$(dirname "$0")/../steps/recipe.sh"
 
+url=$esc_url
 parse_options "$@"
-download https://github.com/karoldvl/ESC-50/archive/master.zip
+download
 prepare esc --esc10
 run_systems
-report
+report --official-folds 5

@@ -13,17 +13,20 @@ source "$recipes/utils/run.sh"
 # shellcheck source=recipes/steps/train.sh
 source "$recipes/steps/train.sh"
 
-# download URL [OPTION...]: fetches and unpacks the corpus unless --corpus named one.
+esc_url=https://github.com/karoldvl/ESC-50/archive/master.zip
+
+# Fetches and unpacks $url, unless --corpus named a copy.
 download() {
   [[ -z $corpus ]] || return 0
   corpus=$exp/download/corpus
-  step 0 "$corpus" download "${@:2}" "$1" "$corpus"
+  step 0 "$corpus" download ${md5:+--md5 "$md5"} "$url" "$corpus"
 }
 
 # prepare KIND [OPTION...]
 prepare() {
   mkdir -p "$exp" && touch "$exp/.aclib-exp"
-  step 0 "$exp/data" prepare-data "${@:2}" --seed "$seed" "$1" "$corpus" "$exp/data"
+  configure prepare
+  step 0 ${annotation_inputs[@]+"${annotation_inputs[@]}"} "$exp/data" prepare-data ${config[@]+"${config[@]}"} "${@:2}" --seed "$seed" "$1" "$corpus" "$exp/data"
   ((stop_stage > 0)) || exit 0
   [[ -f $exp/data/utt2fold ]] || die "$exp/data is missing; start at --stage 0"
 }
@@ -41,7 +44,8 @@ choose_folds() {
 # use_fold FOLD: sets fold and split. The fold `all` tests on nothing.
 use_fold() {
   fold=$1 split=$exp/splits/fold$1 built=' '
-  step 1 "$split" split-data --test-fold "${fold/#all/none}" "$exp/data" "$split"
+  configure split
+  step 1 "$split" split-data ${config[@]+"${config[@]}"} --seed "$seed" --test-fold "${fold/#all/none}" "$exp/data" "$split"
 }
 
 # build SYSTEM: trains and scores a system on the current fold, once. It sees its folder as $dir.
@@ -53,15 +57,20 @@ build() {
   source "$recipes/systems/$1.sh"
 }
 
+# run_systems [BEFORE [AFTER]]: every system on every fold, between the recipe's own functions for that fold.
 run_systems() {
   local each system
   choose_folds
   for each in "${fold_list[@]}"; do
     use_fold "$each"
+    "${1:-:}"
     for system in "${system_list[@]}"; do build "$system"; done
+    "${2:-:}"
   done
 }
 
+# report [OPTION...]
+# shellcheck disable=SC2120
 report() {
   if in_stage 4; then aclib results --title "$recipe" "$@" "$exp"; fi
 }

@@ -29,8 +29,50 @@ train_network() {
 
 # evaluate DIR FORWARD_STAGE FEATS [PART]: writes DIR/PART.json, the scores of DIR/final.mdl on test or valid.
 evaluate() {
-  local part=${4:-test}
+  local part=${4:-test} number=3
+  [[ $part == test ]] || number=2  # training may depend on validation scores
   [[ -f $split/$part/utt2label ]] || return 0
-  step 3 "$1/$part-scores.h5" "$2" --keys "$split/$part/utt2label" "$1/final.mdl" "$3" "$1/$part-scores.h5"
-  step 3 --stdout "$1/$part.json" score --json "$1/$part-scores.h5" "$split/$part/utt2label"
+  step "$number" "$1/$part-scores.h5" "$2" --keys "$split/$part/utt2label" "$1/final.mdl" "$3" "$1/$part-scores.h5"
+  step "$number" --stdout "$1/$part.json" score --json "$1/$part-scores.h5" "$split/$part/utt2label"
+}
+
+# train_ubm DIR FEATS [OPTION...]: writes DIR/ubm.mdl.
+train_ubm() {
+  configure ubm
+  step 2 "$1/ubm.mdl" gmm-ubm-train "${config[@]}" "${@:3}" --seed "$seed" \
+    --keys "$split/train/utt2label" "$2" "$1/ubm.mdl"
+}
+
+# adapt_ubm DIR UBM FEATS [OPTION...]: writes DIR/final.mdl.
+adapt_ubm() {
+  configure gmm
+  step 2 "$1/final.mdl" gmm-ubm-adapt "${config[@]}" "${@:4}" "$2" "$3" "$split/train/utt2label" "$1/final.mdl"
+}
+
+# train_gmms DIR FEATS [OPTION...]: writes DIR/final.mdl. A recipe that sets the lists gmm_components and
+# gmm_passes gets the best of their combinations on the validation data.
+train_gmms() {
+  local components passes candidate models=() scores=()
+  if [[ -z ${gmm_components-} ]]; then
+    train_ubm "$@"
+    adapt_ubm "$1" "$1/ubm.mdl" "$2"
+    return
+  fi
+  for components in $gmm_components; do
+    train_ubm "$1/components$components" "${@:2}" --components "$components"
+    for passes in $gmm_passes; do
+      candidate=$1/components$components/passes$passes
+      adapt_ubm "$candidate" "$1/components$components/ubm.mdl" "$2" --passes "$passes"
+      evaluate "$candidate" gmm-llr "$2" valid
+      models+=(--input "$candidate/final.mdl") scores+=("$candidate/valid.json")
+    done
+  done
+  step 2 "${models[@]}" "$1/final.mdl" best-model "${scores[@]}" "$1/final.mdl"
+}
+
+# share_cell NAME SYSTEM: a cell of a paper's table that is one of the systems.
+share_cell() {
+  build "$2"
+  mkdir -p "$exp/cells"
+  [[ -L $exp/cells/$1 ]] || ln -sn "../$2" "$exp/cells/$1" 2>/dev/null || [[ -L $exp/cells/$1 ]]
 }

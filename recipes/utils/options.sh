@@ -1,8 +1,8 @@
-# The options of every recipe. A recipe sets its own defaults, and may define recipe_option, before parse_options.
-# shellcheck shell=bash disable=SC2034
+# The options of every recipe. A recipe sets its defaults, own_options and own_usage before parse_options.
+# shellcheck shell=bash disable=SC2034,SC2154
 
 corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0
-extract_options=() more_usage=''
+url='' md5='' tables='' extract_options=() annotation_options=() annotation_inputs=() own_options='' own_usage=''
 
 die() {
   printf '%s: error: %s\n' "$recipe" "$*" >&2
@@ -29,18 +29,26 @@ Options:
   --seed N          Seed of folds and training.  [default: 0]
   --nj N            Threads.  [default: the cores this process may use]
   --device D        auto, cpu or cuda.  [default: auto]
-  --allow-commands  Run the commands in a wav.scp.$more_usage
+  --allow-commands  Run the commands in a wav.scp.${url:+
+  --url URL         Download from here, and check against --md5 SUM if given.}$own_usage
 END
 }
 
-# recipe_option NAME VALUE: returns 1 for a name that is not the recipe's. recipe_flag NAME likewise.
-recipe_option() { return 1; }
-recipe_flag() { return 1; }
+# Fails unless the recipe lists this option in own_options.
+need_own() { [[ " $own_options " == *" $1 "* ]] || die "no option $1; see --help"; }
+
+add_annotations() {
+  local path=$1
+  [[ -e $path ]] || path=${1#*=}
+  [[ -e $path ]] || die "$path: no such file or folder"
+  annotation_options+=("--annotations=$1")
+  annotation_inputs+=(--input "$path")
+}
 
 need_number() { [[ $2 =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "$1 takes a whole number, not '$2'"; }
 
 parse_options() {
-  local name
+  local name given_md5
   while (($#)); do
     [[ $1 == --*=* ]] && set -- "${1%%=*}" "${1#*=}" "${@:2}"
     name=$1
@@ -49,7 +57,8 @@ parse_options() {
       -h | --help) usage && exit 0 ;;
       --quick) quick=yes && continue ;;
       --allow-commands) extract_options+=("$name") && continue ;;
-      --*) recipe_flag "$name" && continue ;;
+      --tables) need_own "$name" && tables=yes && continue ;;
+      --*) ;;
       *) die "unexpected argument '$name'; see --help" ;;
     esac
     case $name in
@@ -63,7 +72,10 @@ parse_options() {
       --seed) need_number "$name" "${1-}" && seed=$1 ;;
       --nj) need_number "$name" "${1-}" && export ACLIB_NJ=$1 ;;
       --device) export ACLIB_DEVICE=${1-} ;;
-      *) recipe_option "$name" "${1-}" || die "no option $name; see --help" ;;
+      --url) url=${1-} && md5=${given_md5-} ;;
+      --md5) md5=${1-} && given_md5=$md5 ;;
+      --annotations) need_own "$name" && add_annotations "${1-}" ;;
+      *) need_own "$name" && printf -v "${name#--}" %s "${1-}" ;;
     esac
     [[ -n ${1-} ]] || die "$name needs a value"
     shift

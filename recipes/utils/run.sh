@@ -14,8 +14,9 @@ in_stage() { ((stage <= $1 && $1 <= stop_stage)); }
 # step NUMBER [--stdout] [--input PATH] OUTPUT STAGE ARGUMENT...: the log goes to log/ beside the output.
 step() {
   in_stage "$1" || return 0
-  shift
   local flags=() name
+  if [[ $1 == 2 && -n $quick ]]; then flags+=(--quick); fi
+  shift
   while [[ $1 == --* ]]; do
     [[ $1 == --input ]] && flags+=("$1") && shift
     flags+=("$1") && shift

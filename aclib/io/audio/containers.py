@@ -1,6 +1,8 @@
-"""Checks of WAV, AIFF and Ogg structure, because decoders return cut files short without a word."""
+"""Checks of WAV, AIFF, SPHERE and Ogg structure, because decoders return cut files short without a word."""
 
+import math
 import os
+import re
 import struct
 from dataclasses import dataclass
 from typing import IO, NamedTuple
@@ -11,6 +13,8 @@ from aclib.io.records import Matrix
 # What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.
 UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
 SOX_UNKNOWN_SIZE = 0x7FFFF000
+LEAST_PLACEHOLDER_SIZE = 0x7F000000
+SPHERE_HEADER_BYTES = 1024
 MOST_CHUNKS = 10_000
 OGG_PAGE = struct.Struct("<4sBBqIIIB")
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
@@ -38,14 +42,23 @@ def inspect_container(file: IO[bytes]) -> Container:
     elif start[:4] == b"OggS":
         container = _inspect_ogg(file, size)
     elif start[:4] == b"FORM" and start[8:11] == b"AIF":
-        declared = int.from_bytes(start[4:8]) + 8
-        if size + 1 < declared < 0x7F000000:
-            raise AclibError(f"truncated: the header says {declared:,} bytes, {size:,} are present")
+        _check_size(int.from_bytes(start[4:8]) + 8, size)
         container = Container(suits_sndfile=True)
+    elif start.startswith(b"NIST_1A"):
+        header = _read_at(file, 0, SPHERE_HEADER_BYTES)
+        factors = re.findall(rb"(?:sample_count|sample_n_bytes|channel_count) -\w+ (\d{1,12})", header)
+        if b"embedded" not in header:  # compressed
+            _check_size(SPHERE_HEADER_BYTES + math.prod(map(int, factors)), size)
+        container = Container()
     else:
         container = Container(suits_sndfile=start[:4] == b"fLaC")
     file.seek(0)
     return container
+
+
+def _check_size(declared: int, size: int) -> None:
+    if size + 1 < declared < LEAST_PLACEHOLDER_SIZE:
+        raise AclibError(f"truncated: the header says {declared:,} bytes, {size:,} are present")
 
 
 def _inspect_wav(file: IO[bytes], size: int) -> Container:

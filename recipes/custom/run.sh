@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Your own sounds. --corpus is a folder per class, a CSV table of clips, a Kaldi data directory, or, with
+# --annotations, a folder of long recordings. After the folds, one more model of each system learns from all but
+# the validation fold.
+source "$(dirname "$0")/../steps/recipe.sh"
+
+systems=nn own_options=--annotations
+own_usage='
+  --annotations [NAME=]PATH  A set of timed annotations; may be repeated.'
+parse_options "$@"
+[[ -n $corpus ]] || die "give --corpus; see --help"
+
+if [[ -n ${annotation_options[*]-} ]]; then
+  prepare annotations "${annotation_options[@]}"
+elif [[ -f $corpus ]]; then
+  prepare csv
+elif [[ -f $corpus/wav.scp ]]; then
+  prepare kaldi
+else
+  prepare folders
+fi
+run_systems
+if [[ -z $folds ]]; then
+  use_fold all
+  for system in "${system_list[@]}"; do build "$system"; done
+fi
+report
+if in_stage 4; then printf '\nTo label new audio:\n  classify %q FILE...\n' "$exp/${system_list[0]}/fold$fold/final.mdl" >&2; fi

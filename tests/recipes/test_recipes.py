@@ -1,0 +1,118 @@
+"""A tiny run of every recipe, on synthetic sounds in each corpus's layout."""
+
+import hashlib
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from aclib.corpus.datadir import read_data_dir
+from aclib.corpus.synthetic import SOUNDS, synthesize
+from aclib.io.model import read_model
+from tests.support.server import serving
+from tests.support.stages import ROOT, run, shell
+
+
+def packed_corpus(corpus, folder, metadata, header, row, form):
+    """`row` formats a clip's line, whose first cell is its file."""
+    lines = [header]
+    for number, file in enumerate(sorted((corpus / "sounds").glob("*/*.wav"))):
+        fold = number % 3 + 1
+        lines.append(row.format(number=number, fold=fold, label=file.parent.name))
+        (audio := folder / "top/audio" / (f"fold{fold}" if form == "gztar" else "")).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, audio / lines[-1].split(",")[0])
+    (folder / "top" / metadata).parent.mkdir()
+    (folder / "top" / metadata).write_text("\n".join(lines))
+    return Path(shutil.make_archive(folder, form, folder)).read_bytes()
+
+
+def section(exp, title):
+    """The rows of the table under a heading of RESULTS.md."""
+    text = (exp / "RESULTS.md").read_text().split(f"## {title}")[1].split("\n## ")[0]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line[:1] == "|"][2:]
+
+
+def systems(exp):
+    return json.loads((exp / "results.json").read_text())
+
+
+def test_urbansound8k_downloads_and_makes_the_papers_table_and_figures(corpus, tmp_path):
+    layout = ("metadata/UrbanSound8K.csv", "slice_file_name,fsID,fold,class", "{number}.wav,{number},{fold},{label}")
+    content, exp = packed_corpus(corpus, tmp_path / "packed", *layout, "gztar"), tmp_path / "exp"
+    with serving(content) as (url, _):
+        options = ("--url", url, "--md5", hashlib.md5(content).hexdigest(), "--exp", exp)
+        shell('aclib recipe urbansound8k --quick --tables --folds 2 "$@"', *options)
+    assert "3 of the 10 official folds" in (exp / "RESULTS.md").read_text()
+    table = section(exp, "Table 1")
+    assert len(table) == 13
+    assert float(table[0][2]) == round(systems(exp)["cnn"]["clip_accuracy"], 1) > 30
+    assert set(systems(exp)) == {"cnn", "cnn-l2", "cnn-inner"}
+    assert read_data_dir(exp / "splits/fold2/valid").folds == ["1"]
+    assert all((exp / f"figures/fold2/figure{n}.png").read_bytes().startswith(b"\x89PNG") for n in (4, 5))
+
+
+def test_esc10_and_esc50(corpus, tmp_path):
+    layout = ("meta/esc50.csv", "filename,fold,category,esc10,src_file", "{number}.wav,{fold},{label},True,{number}")
+    with serving(packed_corpus(corpus, tmp_path / "packed", *layout, "zip")) as (url, _):
+        shell('aclib recipe esc10 --quick --folds 1 --systems nn --url "$1"', url, cwd=tmp_path)
+    shell('"$1"/recipes/esc50/run.sh --quick --folds 1 --systems gmm --corpus packed', ROOT, cwd=tmp_path)
+    assert systems(tmp_path / "exp/esc10")["nn"]["clip_accuracy"] > 40
+    assert systems(tmp_path / "exp/esc50")["gmm"]["clip_accuracy"] > 40
+
+
+def test_trecvid_on_videos_of_synthetic_sounds(tmp_path):
+    run("make-demo-corpus", "--clips", 20, "--seconds", 0.6, tmp_path / "sounds")
+    run("prepare-data", "folders", tmp_path / "sounds", tmp_path / "data")
+    shell('"$1" "$2"/egs/make_videos.py --clips-per-video 3 data videos', sys.executable, ROOT, cwd=tmp_path)
+    grids = "--components 4 --contexts 5,9 --windows 49 --depths 1,3 --widths 2000"
+    shell(
+        f"aclib recipe trecvid --corpus videos --annotations S=videos/events.tsv --tables --quick --concepts 5 {grids}",
+        cwd=tmp_path,
+    )
+    exp = tmp_path / "exp/trecvid"
+    titles = ("Table 1", "Figure 2", "Table 2", "Table 3", "Table 4", "Frame accuracy per concept")
+    assert [len(section(exp, title)) for title in titles] == [3, 2, 2, 2, 4, 5]
+    assert section(exp, "Table 3")[1][2] == section(exp, "Table 4")[2][5]  # the DNN is trained once
+    gain = 100 * (systems(exp)["hdnn"]["frame_accuracy"] / systems(exp)["gmm"]["frame_accuracy"] - 1)
+    assert section(exp, "Table 4")[0][6] == f"{gain:+.1f}%"
+
+    videos = [set(read_data_dir(exp / "splits/fold1" / part).recordings) for part in ("train", "valid", "test")]
+    assert sum(map(len, videos)) == len(set().union(*videos)) == 40
+    ranking = json.loads((exp / "ranking/fold1/valid.json").read_text())["per_class"]
+    (dropped,) = set(ranking) - set(read_model(exp / "hdnn/fold1/final.mdl").last.options["classes"])
+    assert dropped.endswith(" (S)")
+    assert ranking[dropped]["frame_accuracy"] == min(figures["frame_accuracy"] for figures in ranking.values())
+
+
+def test_custom_on_one_long_recording_with_a_few_calls(tmp_path):
+    random = np.random.default_rng(0)
+    samples, onsets = random.normal(0, 0.003, 200 * 16000), range(3, 198, 10)
+    for onset in onsets:
+        samples[onset * 16000 :][:4800] += synthesize("bird", 0.3, random)
+    (tmp_path / "field").mkdir()
+    soundfile.write(tmp_path / "field/night.flac", samples, 16000)
+    (tmp_path / "field/night.txt").write_text("".join(f"{onset}\t{onset + 0.3}\tcall\n" for onset in onsets))
+    result = shell("aclib recipe custom --quick --corpus field --annotations field", cwd=tmp_path)
+    assert "balanced" in result.stderr
+    summary = systems(tmp_path / "exp/custom")["nn"]
+    assert (len(summary["folds"]), summary["frame_mean_recall"] > 90) == (5, True)
+    assert "classify ./exp/custom/nn/foldall/final.mdl" in result.stderr
+    assert read_model(tmp_path / "exp/custom/nn/foldall/final.mdl").last.options["classes"] == ["background", "call"]
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    left_out = shutil.ignore_patterns(".*", "exp", "build", "tests", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=left_out)
+    script = """
+        "$1" -m pip install --quiet --no-deps --no-build-isolation --no-index --target site ./source && rm -r source &&
+        export PYTHONPATH=$PWD/site && site/bin/score --help && site/bin/aclib recipe demo --quick --systems hdnn
+    """
+    output = shell(script, sys.executable, cwd=source.parent).stdout
+    assert output.startswith("Usage: score")
+    assert "| hdnn" in output
+    assert output.splitlines()[-1].split("\t")[1] in SOUNDS
+    assert "site/aclib/share/conf/quick" in (tmp_path / "exp/demo/hdnn/fold1/log/final.log").read_text()
+    assert (tmp_path / "site/aclib/backend/cuda/kernels/common.cuh").exists()
