@@ -9,8 +9,9 @@ install: $(VENV)/.installed
 demo: $(VENV)/.installed
 	$(VENV)/bin/aclib recipe demo
 
+# The tests start hundreds of stages, which would each compile their modules anew.
 test: $(VENV)/.installed-dev
-	$(VENV)/bin/pytest -q -n auto --dist worksteal
+	env -u PYTHONDONTWRITEBYTECODE $(VENV)/bin/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

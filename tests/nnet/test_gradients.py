@@ -61,9 +61,11 @@ def test_gradients_with_dropout(backend, activation):
     check_gradients(*random_network(backend, WIDTH, Shape((20, 11), activation, CLASSES), dropout=0.4), x, dropout=0.4)
 
 
-def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch):
+@pytest.mark.parametrize("side", [4, 6])
+def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch, side):
+    monkeypatch.setattr("aclib.backend.cpu.conv._cheapest_side", lambda x: side)
     monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
     monkeypatch.setattr("aclib.backend.cpu.conv.TILES_AT_ONCE", 4)
-    shape = Shape((40,), "relu", CLASSES, channels=(8, 16), clip_frames=37)
+    shape = Shape((40,), "relu", CLASSES, channels=(8, 16, 8, 8, 8), clip_frames=37)
     x = np.random.default_rng(2).normal(size=(BATCH, 37, 21, 1)).astype(np.float32)
     check_gradients(*random_network(cpu, 21, shape), x)

@@ -9,14 +9,15 @@ import numpy as np
 from aclib.backend.base import Array, Clock
 from aclib.backend.cpu import conv_kernels, winograd_kernels
 from aclib.backend.cpu.memory import Scratch
+from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps
 from aclib.io.records import Matrix
 
-_TAP_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-FILTER_TRANSFORM = np.kron(_TAP_TRANSFORM, _TAP_TRANSFORM).astype(np.float32)  # 36 x 9
+FILTER_TRANSFORMS = {side: np.kron(taps, taps).astype(np.float32) for side, taps in TAP_TRANSFORMS.items()}
 TILES_AT_ONCE = 256
-SKEW = 16  # floats added to each row of a tile, so that its 36 rows fall into different cache sets
+TILES_PER_FILTER_READ = 80  # transforming and reading the filters costs about as much as this many tiles
+SKEW = 16  # floats added to each row of a tile, so that its rows fall into different cache sets
 FLATTEST_SLOPE = 1e-6
 
 
@@ -103,15 +104,12 @@ class _FirstBlock(_Block):
 class _WinogradBlock(_Block):
     def __init__(self, weights: BlockWeights, pool: int, workers: Workers, scratch: Scratch) -> None:
         super().__init__(weights, pool, workers, scratch)
-        self._filters = np.zeros((36, self.outputs, self.inputs), np.float32)
+        self._side, self._filters = 0, np.zeros((0, self.outputs, self.inputs), np.float32)
         self._filters_of = np.zeros_like(weights.weights.value)
 
     def forward(self, x: Array, training: bool, y: Array) -> None:
         self._prepare(x, training, y)
-        if not np.array_equal(self._filters_of, weights := self.w.weights.value):
-            self._filters_of[...] = weights
-            taps = weights.transpose(1, 2, 0, 3).reshape(9, -1)
-            self._split_product(FILTER_TRANSFORM, taps, self._filters.reshape(36, -1))
+        self._transform_filters(_cheapest_side(x))
 
         def job(first: int, last: int) -> None:
             for start, inputs, outputs in self._groups(x, first, last):
@@ -120,12 +118,12 @@ class _WinogradBlock(_Block):
                 arguments = (self.pool, self.w.bias.value, self._slopes, y, self._codes)
                 winograd_kernels.finish_output(outputs, start, *x.shape[1:3], *arguments)
 
-        tiles = len(x) * _tiles_per_image(x)
+        tiles = len(x) * _tiles_per_image(x, self._side)
         self._workers.split(job, tiles, tiles * self._filters.size)
 
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
         assert input_delta is not None
-        w, per_image = self.w, _tiles_per_image(x)
+        w, per_image = self.w, _tiles_per_image(x, self._side)
 
         def job(first: int, last: int) -> tuple[Matrix, Matrix]:
             # Threads of a pool may run two jobs, so the total is named after the job.
@@ -143,7 +141,7 @@ class _WinogradBlock(_Block):
                 reached = -(-(start + len(inputs)) // per_image)
                 input_delta[cleared:reached], cleared = 0, reached
                 winograd_kernels.add_input_delta(inputs, start, input_delta)
-            return FILTER_TRANSFORM.T @ total.reshape(36, -1), sums
+            return FILTER_TRANSFORMS[self._side].T @ total.reshape(len(total), -1), sums
 
         parts = self._workers.split(job, len(x), len(x) * per_image * self._filters.size, align=1)
         taps, sums = (sum(part[index] for part in parts) for index in (0, 1))
@@ -164,25 +162,41 @@ class _WinogradBlock(_Block):
 
     def _groups(self, x: Array, first: int, last: int) -> Iterator[tuple[int, Matrix, Matrix]]:
         """For even groups of the tiles: the first one's number, their transformed input, and room for their output."""
-        groups = max(1, round((last - first) / TILES_AT_ONCE))
+        groups, span = max(1, round((last - first) / TILES_AT_ONCE)), self._side + 2
         for start, end in itertools.pairwise(first + (last - first) * group // groups for group in range(groups + 1)):
-            inputs = self._scratch.get("inputs", end - start, 36, self.inputs + SKEW)
+            inputs = self._scratch.get("inputs", end - start, span, span, self.inputs + SKEW)
             winograd_kernels.transform_input(x, self._scale, self._shift, inputs, start)
-            yield start, inputs, self._scratch.get("outputs", end - start, 36, self.outputs + SKEW)
+            yield start, inputs, self._scratch.get("outputs", end - start, span, span, self.outputs + SKEW)
 
-    def _split_product(self, left: Matrix, right: Matrix, out: Matrix) -> None:
+    def _transform_filters(self, side: int) -> None:
+        """Inference keeps them from one clip to the next."""
+        weights, transform = self.w.weights.value, FILTER_TRANSFORMS[side]
+        if side != self._side:
+            self._side, self._filters = side, np.empty((len(transform), self.outputs, self.inputs), np.float32)
+        elif np.array_equal(self._filters_of, weights):
+            return
+        self._filters_of[...] = weights
+        taps, out = weights.transpose(1, 2, 0, 3).reshape(9, -1), self._filters.reshape(len(transform), -1)
         self._workers.split(
-            lambda a, b: np.matmul(left, right[:, a:b], out=out[:, a:b]), out.shape[1], out.size * ELEMENT_WORK
+            lambda a, b: np.matmul(transform, taps[:, a:b], out=out[:, a:b]), out.shape[1], out.size * ELEMENT_WORK
         )
 
 
-def _tiles_per_image(x: Array) -> int:
-    return -(-x.shape[1] // 4) * -(-x.shape[2] // 4)
+def _cheapest_side(x: Array) -> int:
+    """Larger tiles need fewer products per output, but waste more at the edges of a small image."""
+    return min(
+        FILTER_TRANSFORMS,
+        key=lambda side: (len(x) * _tiles_per_image(x, side) + TILES_PER_FILTER_READ) * (side + 2) ** 2,
+    )
+
+
+def _tiles_per_image(x: Array, side: int) -> int:
+    return -(-x.shape[1] // side) * -(-x.shape[2] // side)
 
 
 def _planes(tiles: Matrix, channels: int) -> Matrix:
-    """36 matrices of tiles x channels, one per product."""
-    return tiles[:, :, :channels].transpose(1, 0, 2)
+    """One matrix of tiles x channels for each place in a tile."""
+    return tiles.reshape(len(tiles), -1, tiles.shape[3])[:, :, :channels].transpose(1, 0, 2)
 
 
 def _bordered(images: Matrix) -> Matrix:

@@ -1,80 +1,33 @@
-"""Winograd's F(4 x 4, 3 x 3), after Lavin and Gray, with batch norm, PReLU and pooling fused into its transforms.
+"""Images to Winograd tiles and back, with batch norm, PReLU and pooling done on the way.
 
-`tiles` is tiles x 36 x pitch and holds the tiles from number `first` on; tiles count along frequency, then time,
-then the batch. Each transform runs down the six columns of a tile and then along its six rows, in place.
+`tiles` is tiles x span x span x pitch, where a tile of `span` inputs a side gives `span - 2` outputs. It holds the
+tiles from number `first` on; they count along frequency, then time, then the batch.
 """
 
 from aclib.backend.base import Array
 from aclib.backend.cpu.jit import inline, kernel
-from aclib.backend.cpu.prelu_pool import Vector, activate, activate_and_pool, deactivate, spread
+from aclib.backend.cpu.prelu_pool import activate, activate_and_pool, deactivate, spread
 from aclib.backend.cpu.simd import LANES, load, splat, store
-
-Six = tuple[Vector, ...]
-
-
-@inline
-def _from_input(d0: Vector, d1: Vector, d2: Vector, d3: Vector, d4: Vector, d5: Vector) -> Six:
-    a, b, c, e = d4 - d2 * 4, d3 - d1 * 4, d4 - d2, (d3 - d1) * 2
-    return d0 * 4 - d2 * 5 + d4, a + b, a - b, c + e, c - e, d1 * 4 - d3 * 5 + d5
+from aclib.backend.cpu.winograd_transforms import from_input, from_output, store_all, to_input, to_output
 
 
 @inline
-def _to_input(v0: Vector, v1: Vector, v2: Vector, v3: Vector, v4: Vector, v5: Vector) -> Six:
-    """The transpose of `_from_input`."""
-    a, b, c, e = v1 + v2, v1 - v2, v3 + v4, (v3 - v4) * 2
-    return v0 * 4, (v5 - b) * 4 - e, v0 * -5 - a * 4 - c, b + e - v5 * 5, v0 + a + c, v5
-
-
-@inline
-def _to_output(m0: Vector, m1: Vector, m2: Vector, m3: Vector, m4: Vector, m5: Vector) -> Six:
-    a, b, c, e = m1 + m2, m1 - m2, m3 + m4, m3 - m4
-    return m0 + a + c, b + e * 2, a + c * 4, b + e * 8 + m5
-
-
-@inline
-def _from_output(y0: Vector, y1: Vector, y2: Vector, y3: Vector) -> Six:
-    """The transpose of `_to_output`."""
-    a, b, c, e = y0 + y2, y1 + y3, y0 + y2 * 4, y1 * 2 + y3 * 8
-    return y0, a + b, a - b, c + e, c - e, y3
-
-
-@inline
-def _corner(tile: int, height: int, width: int) -> tuple[int, int, int]:
+def _corner(tile: int, side: int, height: int, width: int) -> tuple[int, int, int]:
     """The image, row and column of a tile's first output."""
-    across, down = (width + 3) // 4, (height + 3) // 4
-    return tile // (across * down), tile // across % down * 4, tile % across * 4
-
-
-@inline
-def _load6(array: Array, at: int, step: int) -> Six:
-    return (
-        load(array, at), load(array, at + step), load(array, at + 2 * step),
-        load(array, at + 3 * step), load(array, at + 4 * step), load(array, at + 5 * step),
-    )  # fmt: skip
-
-
-@inline
-def _load4(array: Array, at: int, step: int) -> Six:
-    return load(array, at), load(array, at + step), load(array, at + 2 * step), load(array, at + 3 * step)
-
-
-@inline
-def _store_all(array: Array, at: int, step: int, vectors: Six) -> None:
-    for i in range(len(vectors)):
-        store(array, at + i * step, vectors[i])
+    across, down = (width + side - 1) // side, (height + side - 1) // side
+    return tile // (across * down), tile // across % down * side, tile % across * side
 
 
 @kernel
 def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: int) -> None:
     """Tiles of `x * scale + shift`, which is zero beyond the image."""
-    _, height, width, channels = x.shape
-    pitch = tiles.shape[2]
-    for number in range(len(tiles)):
-        image, top, left = _corner(first + number, height, width)
-        base = number * 36 * pitch
-        for i in range(6):
-            for j in range(6):
-                row, column, at = top + i - 1, left + j - 1, base + (6 * i + j) * pitch
+    (_, height, width, channels), (count, span, _, pitch) = x.shape, tiles.shape
+    side, line = span - 2, span * pitch
+    for number in range(count):
+        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        for i in range(span):
+            for j in range(span):
+                row, column, at = top + i - 1, left + j - 1, base + i * line + j * pitch
                 source = ((image * height + row) * width + column) * channels
                 if 0 <= row < height and 0 <= column < width:
                     for c in range(0, channels, LANES):
@@ -82,40 +35,37 @@ def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: i
                 else:
                     for c in range(0, channels, LANES):
                         store(tiles, at + c, splat(0))
-            for at in range(base + 6 * i * pitch, base + 6 * i * pitch + channels, LANES):
-                _store_all(tiles, at, pitch, _from_input(*_load6(tiles, at, pitch)))
-        for j in range(6):
-            for at in range(base + j * pitch, base + j * pitch + channels, LANES):
-                _store_all(tiles, at, 6 * pitch, _from_input(*_load6(tiles, at, 6 * pitch)))
+            for c in range(0, channels, LANES):
+                from_input(tiles, base + i * line + c, pitch, side)
+        for j in range(span):
+            for c in range(0, channels, LANES):
+                from_input(tiles, base + j * pitch + c, line, side)
 
 
 @kernel
 def finish_output(
     tiles: Array, first: int, height: int, width: int, pool: int, bias: Array, slopes: Array, y: Array, codes: Array
 ) -> None:
-    _, rows, columns, channels = y.shape
-    pitch = tiles.shape[2]
-    for number in range(len(tiles)):
-        image, top, left = _corner(first + number, height, width)
-        base = number * 36 * pitch
-        for i in range(6):
-            for at in range(base + 6 * i * pitch, base + 6 * i * pitch + channels, LANES):
-                _store_all(tiles, at, pitch, _to_output(*_load6(tiles, at, pitch)))
-        for j in range(4):
+    (_, rows, columns, channels), (count, span, _, pitch) = y.shape, tiles.shape
+    side, line = span - 2, span * pitch
+    for number in range(count):
+        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        for i in range(span):
             for c in range(0, channels, LANES):
-                at, b = base + j * pitch + c, load(bias, c)
-                z0, z1, z2, z3 = _to_output(*_load6(tiles, at, 6 * pitch))
-                _store_all(tiles, at, 6 * pitch, (z0 + b, z1 + b, z2 + b, z3 + b))
-        for i in range(0, min(4, rows * pool - top), pool):
-            for j in range(0, min(4, columns * pool - left), pool):
+                to_output(tiles, base + i * line + c, pitch, side)
+        for j in range(side):
+            for c in range(0, channels, LANES):
+                to_output(tiles, base + j * pitch + c, line, side)
+        for i in range(0, min(side, rows * pool - top), pool):
+            for j in range(0, min(side, columns * pool - left), pool):
                 target = ((image * rows + (top + i) // pool) * columns + (left + j) // pool) * channels
                 for c in range(0, channels, LANES):
-                    at, slope = base + (6 * i + j) * pitch + c, load(slopes, c)
+                    at, b, slope = base + i * line + j * pitch + c, load(bias, c), load(slopes, c)
                     if pool == 1:
-                        best, code = activate(load(tiles, at), slope, 0)
+                        best, code = activate(load(tiles, at) + b, slope, 0)
                     else:
-                        z0, z1 = load(tiles, at), load(tiles, at + pitch)
-                        z2, z3 = load(tiles, at + 6 * pitch), load(tiles, at + 7 * pitch)
+                        z0, z1 = load(tiles, at) + b, load(tiles, at + pitch) + b
+                        z2, z3 = load(tiles, at + line) + b, load(tiles, at + line + pitch) + b
                         best, code = activate_and_pool(z0, z1, z2, z3, slope)
                     store(y, target + c, best)
                     store(codes, target + c, code)
@@ -127,17 +77,16 @@ def transform_delta(
     sums: Array,
 ) -> None:  # fmt: skip
     """The transpose of `finish_output`. `sums` gains the bias's gradient, and the slopes' times the slopes."""
-    _, rows, columns, channels = y.shape
-    pitch = tiles.shape[2]
-    for number in range(len(tiles)):
-        image, top, left = _corner(first + number, height, width)
-        base = number * 36 * pitch
-        for i in range(0, 4, pool):
-            for j in range(0, 4, pool):
+    (_, rows, columns, channels), (count, span, _, pitch) = y.shape, tiles.shape
+    side, line = span - 2, span * pitch
+    for number in range(count):
+        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        for i in range(0, side, pool):
+            for j in range(0, side, pool):
                 inside = top + i < rows * pool and left + j < columns * pool
                 source = ((image * rows + (top + i) // pool) * columns + (left + j) // pool) * channels
                 for c in range(0, channels, LANES):
-                    at, gradient, place = base + (6 * i + j) * pitch + c, splat(0), splat(0)
+                    at, gradient, place = base + i * line + j * pitch + c, splat(0), splat(0)
                     if inside:
                         gradient, place, tilt = deactivate(
                             load(delta, source + c), load(y, source + c), load(codes, source + c), load(slopes, c)
@@ -148,33 +97,32 @@ def transform_delta(
                         store(tiles, at, gradient)
                     else:
                         d0, d1, d2, d3 = spread(gradient, place)
-                        _store_all(tiles, at, pitch, (d0, d1))
-                        _store_all(tiles, at + 6 * pitch, pitch, (d2, d3))
-        for j in range(4):
-            for at in range(base + j * pitch, base + j * pitch + channels, LANES):
-                _store_all(tiles, at, 6 * pitch, _from_output(*_load4(tiles, at, 6 * pitch)))
-        for i in range(6):
-            for at in range(base + 6 * i * pitch, base + 6 * i * pitch + channels, LANES):
-                _store_all(tiles, at, pitch, _from_output(*_load4(tiles, at, pitch)))
+                        store_all(tiles, at, pitch, (d0, d1))
+                        store_all(tiles, at + line, pitch, (d2, d3))
+        for j in range(side):
+            for c in range(0, channels, LANES):
+                from_output(tiles, base + j * pitch + c, line, side)
+        for i in range(span):
+            for c in range(0, channels, LANES):
+                from_output(tiles, base + i * line + c, pitch, side)
 
 
 @kernel
 def add_input_delta(tiles: Array, first: int, out: Array) -> None:
     """The transpose of `transform_input`. Tiles overlap, so `out` must start at zero and belong to one thread."""
-    _, height, width, channels = out.shape
-    pitch = tiles.shape[2]
-    for number in range(len(tiles)):
-        image, top, left = _corner(first + number, height, width)
-        base = number * 36 * pitch
-        for i in range(6):
-            for at in range(base + 6 * i * pitch, base + 6 * i * pitch + channels, LANES):
-                _store_all(tiles, at, pitch, _to_input(*_load6(tiles, at, pitch)))
-        for j in range(6):
-            for at in range(base + j * pitch, base + j * pitch + channels, LANES):
-                _store_all(tiles, at, 6 * pitch, _to_input(*_load6(tiles, at, 6 * pitch)))
-        for row in range(max(top - 1, 0), min(top + 5, height)):
-            for column in range(max(left - 1, 0), min(left + 5, width)):
-                at = base + (6 * (row - top + 1) + column - left + 1) * pitch
+    (_, height, width, channels), (count, span, _, pitch) = out.shape, tiles.shape
+    side, line = span - 2, span * pitch
+    for number in range(count):
+        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        for i in range(span):
+            for c in range(0, channels, LANES):
+                to_input(tiles, base + i * line + c, pitch, side)
+        for j in range(span):
+            for c in range(0, channels, LANES):
+                to_input(tiles, base + j * pitch + c, line, side)
+        for row in range(max(top - 1, 0), min(top + side + 1, height)):
+            for column in range(max(left - 1, 0), min(left + side + 1, width)):
+                at = base + (row - top + 1) * line + (column - left + 1) * pitch
                 target = ((image * height + row) * width + column) * channels
                 for c in range(0, channels, LANES):
                     store(out, target + c, load(out, target + c) + load(tiles, at + c))
