@@ -99,6 +99,8 @@ def command(
         "kaldi": lambda: read_data_dir(source, need_labels=True),
     }
     data = readers[kind]()
+    if twins := data.labels_that_differ_by_case():
+        log.warning("these labels differ only in letter case, and count as different classes: %s", ", ".join(twins))
     if num_folds or data.folds:
         data = with_folds(data, num_folds or 0, seed)
     write_data_dirs({data_dir: data})

@@ -1,6 +1,7 @@
 """Kaldi's data directory: recordings, the clips in them, and what is known of each clip."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -36,6 +37,11 @@ class DataDir:
     @property
     def folds(self) -> list[str]:
         return sorted({clip.fold for clip in self.clips if clip.fold is not None}, key=fold_order)
+
+    def labels_that_differ_by_case(self) -> list[str]:
+        labels = {clip.label for clip in self.clips if clip.label}
+        uses = Counter(label.casefold() for label in labels)
+        return sorted((label for label in labels if uses[label.casefold()] > 1), key=lambda x: (x.casefold(), x))
 
     def with_clips(self, clips: Iterable[Clip]) -> "DataDir":
         kept = tuple(clips)

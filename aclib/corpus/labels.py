@@ -28,20 +28,23 @@ def read_labels(path: str | Path, what: str = "label") -> dict[str, str]:
 
 
 def _separator(path: str | Path, lines: list[str]) -> str | None:
-    """The comma or semicolon that ends every line's key, if there is one."""
+    """The comma, semicolon or tab that ends every line's key, if there is one."""
     for separator in ";,":
         if lines and all(re.match(rf"[^\s{separator}]* ?{separator}", line) for line in lines):
             # `a,b dog` could be a Kaldi key with a comma in it; `a,dog` could not.
             if any(re.fullmatch(rf"\S+|[^\s{separator}]* ?{separator}[\s\"].*", line) for line in lines):
                 return separator
             raise AclibError(f"{path}: does {separator!r} or a space end each key? Add a header line, key and label")
-    return "\t" if lines and all(re.match(r'"[^"]*"\t|\S+\t"', line) for line in lines) else None
+    # Among tabbed lines, a first one without a tab is more likely a title than an entry.
+    return "\t" if lines and all("\t" in line for line in lines[len(lines) > 2 :]) else None
 
 
 def _line(path: str | Path, number: int, cells: list[str]) -> tuple[int, str]:
-    key, *rest = cells
+    key, rest = cells[0], [cell for cell in cells[1:] if cell]
     if len(key.split()) != 1:
-        raise AclibError(f"{path}:{number}: the key {key[:80]!r} is empty or holds a space")
+        raise AclibError(
+            f"{path}:{number}: the key {key[:80]!r} is empty or holds a space; a title needs a header line below it"
+        )
     if any(rest[1:]):
         raise AclibError(f"{path}:{number}: {len(cells)} columns, where a key and one value belong")
     return number, " ".join([key, *rest[:1]])

@@ -65,7 +65,7 @@ def check_output(path: str | Path, kind: str) -> None:
 def create_file(path: str | Path, kind: str) -> Iterator[h5py.File]:
     check_output(path, kind)
     with atomic_path(path) as scratch:
-        file = h5py.File(h5py.h5f.create(os.fsencode(scratch), fapl=_unbuffered_access()))
+        file = _create_unbuffered(scratch)
         try:
             file.attrs.update(format=kind, version=FORMAT_VERSION, written_by=f"aclib {__version__}")
             yield file
@@ -79,15 +79,16 @@ def create_file(path: str | Path, kind: str) -> Iterator[h5py.File]:
             raise OSError(str(error)) from None
 
 
-def _unbuffered_access() -> h5py.h5p.PropFAID:
+def _create_unbuffered(path: Path) -> h5py.File:
     """Buffered values are written when a dataset is collected, where a full disk goes unreported and crashes HDF5."""
-    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access, creation = h5py.h5p.create(h5py.h5p.FILE_ACCESS), h5py.h5p.create(h5py.h5p.FILE_CREATE)
     access.set_sieve_buf_size(0)
     access.set_cache(0, 0, 0, 1.0)
     access.set_file_locking(False, True)
     access.set_fclose_degree(h5py.h5f.CLOSE_STRONG)
     access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_V110)
-    return access
+    creation.set_obj_track_times(False)  # the same content then gives the same bytes
+    return h5py.File(h5py.h5f.create(os.fsencode(path), fcpl=creation, fapl=access))
 
 
 def write_strings(group: h5py.Group, name: str, strings: Sequence[str]) -> None:

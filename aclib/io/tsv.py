@@ -1,15 +1,18 @@
 """Frames as tab-separated text, for awk, R and spreadsheets."""
 
+import re
 from collections.abc import Iterable
 from typing import IO
 
 from aclib.io.records import Header, Utterance
 
+FORMULA_START, NUMBER = re.compile(r'[-=+@"].'), re.compile(r"[-+]\d+(\.\d+)?")
+
 
 def cell(text: str) -> str:
     """Keep a name from splitting its row, or from being a formula in a spreadsheet."""
     text = text.replace("\t", "\\t").replace("\n", "\\n").replace("\r", "\\r")
-    return "'" + text if len(text) > 1 and text[0] in '=+-@"' else text
+    return "'" + text if FORMULA_START.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def write_tsv(file: IO[bytes], header: Header, utterances: Iterable[Utterance]) -> None:

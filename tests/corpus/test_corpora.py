@@ -48,6 +48,8 @@ def test_label_files_as_people_save_them(tmp_path, text):
         ("a x\n".encode("utf-16"), "not UTF-8"),
         (b"a,dog bark\nb,cat purr\n", "header"),
         (b"a,dog,1\n", "labels:1: 3 columns"),
+        (b"a\tdog\tloud\n", "labels:1: 3 columns"),
+        (b"My labels\na\tdog\nb\tcat\n", "labels:1: the key 'My labels'"),
         (b"\n", "no labels"),
     ],
 )
@@ -82,6 +84,13 @@ def test_folders_with_awkward_names(tmp_path):
     run("extract-feats", "data", "a.h5")
     write_wav(tmp_path / "sounds/loose.wav")
     assert "loose.wav" in refused("prepare-data", "folders", "sounds", "data")
+
+
+def test_labels_that_differ_only_in_case_are_pointed_out(tmp_path):
+    for name in ("a.wav", "b.wav"):
+        write_wav(tmp_path / name, 0.1)
+    (tmp_path / "t.csv").write_text("file,label\na.wav,dog\nb.wav,Dog\n")
+    assert "Dog, dog" in run("prepare-data", "csv", "t.csv", "data").stderr
 
 
 def test_a_pattern_names_the_sources(tmp_path):

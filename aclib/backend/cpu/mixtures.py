@@ -9,7 +9,7 @@ from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.mixtures import MixtureOps
 from aclib.io.records import Matrix
 
-FRAMES_AT_ONCE = 512
+DENSITIES_AT_ONCE = 1 << 17
 LOWEST_LOG = -60  # denormal responsibilities would slow the product that reads them
 
 
@@ -20,31 +20,33 @@ class CpuMixtures(MixtureOps):
     def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
         def sums(first: int, last: int) -> tuple[np.ndarray, float]:
             total, log_likelihood = np.zeros(coefficients.shape), 0.0
-            for expanded in _expanded(frames[first:last]):
+            for expanded in _expanded(frames[first:last], len(coefficients)):
                 shares, normalisers, likelihoods = _mix(expanded, coefficients)
                 expanded /= normalisers[:, None]  # narrower than the shares, and the same to the product
                 total += shares @ expanded
                 log_likelihood += float(likelihoods.sum(dtype=np.float64))
             return total, log_likelihood
 
-        parts = self._workers.split(sums, len(frames), 2 * len(frames) * coefficients.size, FRAMES_AT_ONCE)
+        parts = self._workers.split(sums, len(frames), 2 * len(frames) * coefficients.size)
         return np.sum([total for total, _ in parts], axis=0), sum(likelihood for _, likelihood in parts)
 
     def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
         each = coefficients.reshape(mixtures, -1, coefficients.shape[1])
 
         def columns(first: int, last: int) -> np.ndarray:
-            blocks = [[_mix(expanded, one)[2] for one in each[first:last]] for expanded in _expanded(frames)]
+            blocks = [
+                [_mix(expanded, one)[2] for one in each[first:last]] for expanded in _expanded(frames, each.shape[1])
+            ]
             return np.concatenate(blocks, axis=1)
 
         return np.concatenate(self._workers.split(columns, mixtures, len(frames) * coefficients.size, align=1)).T
 
 
-def _expanded(frames: Matrix) -> Iterator[Matrix]:
-    width = frames.shape[1]
-    buffer = np.empty((min(len(frames), FRAMES_AT_ONCE), 2 * width + 1), np.float32)
-    for first in range(0, len(frames), FRAMES_AT_ONCE):
-        part = frames[first : first + FRAMES_AT_ONCE]
+def _expanded(frames: Matrix, components: int) -> Iterator[Matrix]:
+    width, rows = frames.shape[1], max(256, DENSITIES_AT_ONCE // max(components, frames.shape[1]))
+    buffer = np.empty((min(len(frames), rows), 2 * width + 1), np.float32)
+    for first in range(0, len(frames), rows):
+        part = frames[first : first + rows]
         expanded = buffer[: len(part)]
         expanded[:, :width], expanded[:, width:-1], expanded[:, -1] = part, part * part, 1
         yield expanded
