@@ -96,10 +96,11 @@ class Backend(ABC):
         self.write(out, values)
         return out
 
-    def parameter(self, values: np.ndarray, in_products: bool = False) -> Parameter:
-        value = self.upload(values)
-        operand = self.upload(values, exact=False) if in_products and self.bytes_per_value < 4 else value
-        return Parameter(value, operand, self.zeros(*values.shape, exact=True))
+    def parameter(self, *shape: int, in_products: bool = False) -> Parameter:
+        """All zeros."""
+        value = self.zeros(*shape, exact=True)
+        operand = self.zeros(*shape) if in_products and self.bytes_per_value < 4 else value
+        return Parameter(value, operand, self.zeros(*shape, exact=True))
 
     def assign(self, parameter: Parameter, values: np.ndarray) -> None:
         self.write(parameter.value, values)

@@ -63,7 +63,9 @@ def main() -> None:
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     name = Path(sys.argv[0]).name
-    if name in STAGES:
-        load_command(name).main(prog_name=name)
-    else:
-        aclib.main(prog_name="aclib")
+    try:
+        (load_command(name) if name in STAGES else aclib).main(prog_name=name if name in STAGES else "aclib")
+    except SystemExit as leaving:
+        if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            os._exit(int(leaving.code))  # an ordinary exit would wait for threads that are still decoding
+        raise

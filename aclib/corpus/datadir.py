@@ -61,7 +61,7 @@ def read_wav_scp(path: str | Path) -> DataDir:
     return DataDir({name: location for name, (_, location) in entries.items()}, clips)
 
 
-def read_data_dir(folder: str | Path, need_labels: bool = False) -> DataDir:
+def read_data_dir(folder: str | Path, need_labels: bool = False, fields: Iterable[str] = CLIP_FILES) -> DataDir:
     folder = Path(folder)
     if (folder / INCOMPLETE_MARK).exists():
         raise AclibError(f"{folder}: the stage that wrote it was interrupted; run that stage again")
@@ -71,8 +71,8 @@ def read_data_dir(folder: str | Path, need_labels: bool = False) -> DataDir:
         raise AclibError(f"{folder}: it has no utt2label")
     data = read_wav_scp(folder / "wav.scp")
     clips = _read_segments(folder / "segments", data) if (folder / "segments").exists() else list(data.clips)
-    for field, name in CLIP_FILES.items():
-        if (folder / name).exists():
+    for field in fields:
+        if (folder / (name := CLIP_FILES[field])).exists():
             values = read_labels(folder / name, field)
             if missing := [clip.key for clip in clips if clip.key not in values]:
                 raise AclibError(f"{folder / name}: no {field} for {name_some(missing)}")

@@ -1,5 +1,6 @@
 """What extract-feats is given: a corpus in one of several forms, and its sample rate."""
 
+import os
 from pathlib import Path
 
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir, read_wav_scp
@@ -19,7 +20,7 @@ def read_source(source: str, allow_commands: bool = False) -> DataDir:
         return DataDir({"stdin": "-"}, (Clip("stdin", "stdin", "stdin"),))
     path = Path(source.removeprefix("scp:"))
     if path.is_dir() or path.suffix == ".scp" or source.startswith("scp:"):
-        data = read_data_dir(path) if path.is_dir() else read_wav_scp(path)
+        data = read_data_dir(path, fields=["source"]) if path.is_dir() else read_wav_scp(path)
         for name, location in data.recordings.items():
             with concerning(f"{source}: {name}"):
                 check_command_allowed(location, allow_commands)
@@ -39,7 +40,7 @@ def corpus_rate(data: DataDir, workers: int | None) -> int:
         except AclibError:
             return None  # extraction reports it with the other bad files
 
-    if any(location == "-" or Path(location).is_fifo() for location in data.recordings.values()):
+    if any(name == "-" or (os.path.exists(name) and Path(name).is_fifo()) for name in data.recordings.values()):
         raise AclibError("--sample-rate auto cannot read a pipe twice; give the rate")
     rates = sorted(rate for rate in ordered_map(rate_of, data.recordings.values(), workers) if rate) or [16000]
     rate = max(rates[len(rates) // 2], min(rates[-1], HIGHEST_AUDIBLE_RATE))

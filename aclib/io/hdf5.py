@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from aclib.io.media import is_media_name
 from aclib.io.records import FORMAT_VERSION, StepRecord, check_version, parse_json
 
 ARCHIVE, MODEL, CHECKPOINT = "aclib archive", "aclib model", "aclib checkpoint"
+TEXT_INPUT = re.compile(r"^(utt2\w+|segments)$|\.(scp|ark|csv|tsv|txt|conf)$", re.IGNORECASE)
 
 
 def kind_of(path: str | Path) -> str | None:
@@ -55,6 +57,8 @@ def check_output(path: str | Path, kind: str) -> None:
     """Refuse a name that suggests swapped arguments, which would cost the user an input."""
     if is_media_name(path):
         raise AclibError(f"{path}: an {kind} cannot have the name of an audio or video file; inputs come first")
+    if TEXT_INPUT.search(Path(path).name) and Path(path).is_file() and not kind_of(path):
+        raise AclibError(f"{path}: will not replace this table with an {kind}; inputs come first")
     found = kind_of(path) if Path(path).is_file() else None
     if found not in (None, kind):
         raise AclibError(f"{path}: will not replace an {found} with an {kind}; inputs come first")

@@ -17,11 +17,11 @@ class ConvBlock(Layer):
     def __init__(self, backend: Backend, inputs: int, outputs: int, pool: int) -> None:
         super().__init__(backend)
         self.parameters = {
-            "gain": backend.parameter(np.ones(inputs)),
-            "shift": backend.parameter(np.zeros(inputs)),
-            "weights": backend.parameter(np.zeros((outputs, 3, 3, inputs), np.float32), in_products=inputs > 1),
-            "bias": backend.parameter(np.zeros(outputs)),
-            "slopes": backend.parameter(np.full(outputs, FIRST_SLOPE)),
+            "gain": backend.parameter(inputs),
+            "shift": backend.parameter(inputs),
+            "weights": backend.parameter(outputs, 3, 3, inputs, in_products=inputs > 1),
+            "bias": backend.parameter(outputs),
+            "slopes": backend.parameter(outputs),
         }
         self.statistics = {
             "running_mean": backend.zeros(inputs, exact=True),
@@ -46,6 +46,8 @@ class ConvBlock(Layer):
         return input_delta
 
     def initialize(self, random: np.random.Generator) -> None:
+        self.backend.assign(self.parameters["gain"], np.ones(self._ops.inputs))
+        self.backend.assign(self.parameters["slopes"], np.full(self._ops.outputs, FIRST_SLOPE))
         # Small weights, as in PyTorch: batch norm undoes their scale, and Adam then moves them relatively faster.
         bound = 1 / np.sqrt(9 * self._ops.inputs)
         for name in ("weights", "bias"):

@@ -49,8 +49,8 @@ class Dense(Layer):
         keep: float = 1.0, salt: int = 0, gives_logits: bool = False, follows_sigmoid: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(backend)
-        self.weights = backend.parameter(np.zeros((outputs, inputs), np.float32), in_products=True)
-        self.bias = backend.parameter(np.zeros(outputs, np.float32))
+        self.weights = backend.parameter(outputs, inputs, in_products=True)
+        self.bias = backend.parameter(outputs)
         self.parameters = {"weights": self.weights, "bias": self.bias}
         self.activation, self._keep, self._salt, self._gives_logits = activation, keep, salt, gives_logits
         self._follows_sigmoid = follows_sigmoid

@@ -49,7 +49,7 @@ class ContrastiveDivergence(Learner):
         *self._below, layer = list(network.body.values())[: depth + 1]
         assert isinstance(layer, Dense)
         self._layer, visible_units = layer, layer.weights.value.shape[1]
-        self.visible_bias = self._backend.parameter(np.zeros(visible_units))
+        self.visible_bias = self._backend.parameter(visible_units)
         self._parameters = {"weights": layer.weights, "bias": layer.bias, "visible_bias": self.visible_bias}
         self._velocities = {n: self._backend.zeros(*p.value.shape, exact=True) for n, p in self._parameters.items()}
         self._errors = self._backend.zeros(visible_units, exact=True)

@@ -69,10 +69,8 @@ def count_confusions(
 
 def _classes_of(table: Table, given: tuple[str, ...]) -> tuple[str, ...]:
     header = table.header
-    if header.steps and not given:
-        deciding = next((step for step in reversed(header.steps) if step.kind != "normalize"), header.steps[-1])
-        if deciding.options.get("output") in (None, "embeddings"):
-            raise AclibError(f"{table.name} holds features, not class scores; run nnet-forward or gmm-llr on it")
+    if header.steps and not given and header.steps[-1].options.get("output") in (None, "embeddings"):
+        raise AclibError(f"{table.name} holds features, not class scores; run nnet-forward or gmm-llr on it")
     if not (given or header.columns):
         raise AclibError(f"{table.name} has no column names; give the classes in column order with --classes")
     if given and header.columns and given != header.columns:

@@ -96,6 +96,9 @@ def test_swapped_arguments_do_not_destroy_an_input(hierarchy, tmp_path):
     before = write_wav(tmp_path / "b.wav").read_bytes()
     assert "inputs come first" in refused("extract-feats", ODD / "audio/clip.wav", "b.wav")
     assert "inputs come first" in refused("splice-dct", hierarchy / "mfcc.h5", "a.mdl")
+    assert "inputs come first" in refused(
+        "extract-feats", hierarchy / "data", shutil.copy(hierarchy / "data/utt2label", ".")
+    )
     assert (tmp_path / "b.wav").read_bytes() == before
 
 

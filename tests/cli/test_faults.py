@@ -132,6 +132,11 @@ def test_a_half_replaced_data_directory_is_not_read(corpus, monkeypatch):
     assert "interrupted" in refused("extract-feats", "split/train", "a.h5")
 
 
+def test_a_network_larger_than_the_machine_is_refused_before_the_system_kills_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("aclib.backend.cpu.memory._physical_bytes", lambda: 1 << 28)
+    assert "out of host memory" in refused("nnet-train", "--hidden", "5000,5000,5000", *blobs(tmp_path), "a.mdl")
+
+
 def test_too_little_memory_gives_advice(tmp_path):
     arguments = ("--hidden", "60000,60000", *blobs(tmp_path), "a.mdl")
     limit = (resource.RLIMIT_AS, (4 << 30, 4 << 30))

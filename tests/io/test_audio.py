@@ -109,9 +109,9 @@ def test_a_late_start_a_gap_and_an_early_end_become_silence(tmp_path, suffix):
     assert not loud[np.r_[:4, 16:24, 36:50]].any()
 
 
-@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+@pytest.mark.parametrize("suffix", ["mp3", "ogg", "flac"])
 def test_files_joined_with_cat_play_one_after_another(tmp_path, suffix):
-    codec, rates = ("libmp3lame", (44100, 22050, 44100)) if suffix == "mp3" else ("libopus", (48000,) * 3)
+    codec, rates = {"mp3": "libmp3lame", "ogg": "libopus", "flac": "flac"}[suffix], (48000, 24000, 48000)
     parts = [encode(tmp_path / f"{n}.{suffix}", codec, {0: tone(1, r, 500 * n)}, r) for n, r in enumerate(rates, 1)]
     tag = b"TAG" + b"\xe9" * 125 if suffix == "mp3" else b""
     (joined := tmp_path / f"joined.{suffix}").write_bytes(b"".join(part.read_bytes() + tag for part in parts))
@@ -142,6 +142,15 @@ def test_a_tag_after_the_samples_is_not_sound(tmp_path):
     path = write_wav(tmp_path / "a.wav")
     path.write_bytes(path.read_bytes() + b"LIST\x10\0\0\0INFOINAM\4\0\0\0\xff\xfe\xe9\0")
     assert len(decode(path)) == 16000
+
+
+def test_an_id3_tag_before_a_wav_file_is_passed_over(tmp_path):
+    data = b"ID3\3\0\0\0\0\0\5hello" + write_wav(tmp_path / "plain.wav").read_bytes()
+    (tmp_path / "a.wav").write_bytes(data)
+    np.testing.assert_array_equal(decode(tmp_path / "a.wav"), decode(tmp_path / "plain.wav"))
+    (tmp_path / "a.wav").write_bytes(data[:20000])
+    with pytest.raises(AclibError, match="truncated"):
+        decode(tmp_path / "a.wav")
 
 
 def test_standard_input_gives_the_same_as_the_file(tmp_path):

@@ -46,7 +46,8 @@ def check_arithmetic(backend: Backend) -> None:
     x, start = random.normal(size=(16, 24)), random.normal(size=(12, 24)) / 5
     rates = backend.upload(np.full(3, 0.02))
     clock = Clock(backend.integers(np.zeros(1, np.int32)), rates, rates, backend.integers(np.zeros(3, np.uint32)))
-    inputs, weights = backend.upload(x, exact=False), backend.parameter(start, in_products=True)
+    inputs, weights = backend.upload(x, exact=False), backend.parameter(12, 24, in_products=True)
+    backend.assign(weights, start)
     bias, outputs = backend.zeros(12, exact=True), backend.zeros(16, 12)
 
     def step() -> None:

@@ -1,4 +1,4 @@
-"""Checks of WAV, AIFF, SPHERE and Ogg structure, because decoders return cut files short without a word."""
+"""Checks of a file's structure, because decoders return cut and joined files short without a word."""
 
 import math
 import os
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from aclib.errors import AclibError
+from aclib.io.audio.window import Window
 from aclib.io.records import Matrix
 
 # What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.
@@ -15,6 +16,8 @@ UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
 SOX_UNKNOWN_SIZE = 0x7FFFF000
 LEAST_PLACEHOLDER_SIZE = 0x7F000000
 SPHERE_HEADER_BYTES = 1024
+FLAC_HEADER = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
+SCAN_BYTES = 1 << 22
 MOST_CHUNKS = 10_000
 OGG_PAGE = struct.Struct("<4sBBqIIIB")
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
@@ -29,31 +32,55 @@ class Block(NamedTuple):
 class Container:
     suits_sndfile: bool = False
     length_unknown: bool = False  # a WAV file whose samples run on to its end, whatever the header says
-    chained: bool = False  # several Ogg files in a row
+    starts: tuple[int, ...] = (0,)  # of each of the files that were joined to make this one
 
 
 def inspect_container(file: IO[bytes]) -> Container:
     size = file.seek(0, os.SEEK_END)
     if size == 0:
         raise AclibError("the file is empty")
+    tag = _read_at(file, 0, 10)
+    skipped = id3_size(tag) if tag.startswith(b"ID3") else 0
+    container = _inspect(Window(file, skipped, size), max(0, size - skipped))
+    if skipped and container != Container():
+        container = Container(False, container.length_unknown, tuple(skipped + start for start in container.starts))
+    file.seek(0)
+    return container
+
+
+def id3_size(header: bytes) -> int:
+    """Of the ID3v2 tag that starts with these ten bytes, in which each byte of the size holds seven bits."""
+    return 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:10])))
+
+
+def _inspect(file: Window, size: int) -> Container:
     start = _read_at(file, 0, 12)
     if start[:4] in (b"RIFF", b"RF64", b"BW64") and start[8:] == b"WAVE":
-        container = _inspect_wav(file, size)
-    elif start[:4] == b"OggS":
-        container = _inspect_ogg(file, size)
-    elif start[:4] == b"FORM" and start[8:11] == b"AIF":
+        return _inspect_wav(file, size)
+    if start[:4] == b"OggS":
+        return _inspect_ogg(file, size)
+    if start[:4] == b"FORM" and start[8:11] == b"AIF":
         _check_size(int.from_bytes(start[4:8]) + 8, size)
-        container = Container(suits_sndfile=True)
-    elif start.startswith(b"NIST_1A"):
+        return Container(suits_sndfile=True)
+    if start.startswith(b"NIST_1A"):
         header = _read_at(file, 0, SPHERE_HEADER_BYTES)
         factors = re.findall(rb"(?:sample_count|sample_n_bytes|channel_count) -\w+ (\d{1,12})", header)
         if b"embedded" not in header:  # compressed
             _check_size(SPHERE_HEADER_BYTES + math.prod(map(int, factors)), size)
-        container = Container()
-    else:
-        container = Container(suits_sndfile=start[:4] == b"fLaC")
-    file.seek(0)
-    return container
+        return Container()
+    if start[:4] == b"fLaC":
+        return _inspect_flac(file, size)
+    return Container()
+
+
+def _inspect_flac(file: Window, size: int) -> Container:
+    """Decoders stop at the length in the first header, so look for later ones."""
+    starts = [
+        position + match.start()
+        for position in range(0, size, SCAN_BYTES)
+        for match in FLAC_HEADER.finditer(_read_at(file, position, SCAN_BYTES + 7))
+    ]
+    return Container(suits_sndfile=len(starts) == 1, starts=tuple(starts) or (0,))
 
 
 def _check_size(declared: int, size: int) -> None:
@@ -61,7 +88,7 @@ def _check_size(declared: int, size: int) -> None:
         raise AclibError(f"truncated: the header says {declared:,} bytes, {size:,} are present")
 
 
-def _inspect_wav(file: IO[bytes], size: int) -> Container:
+def _inspect_wav(file: Window, size: int) -> Container:
     position, bytes_per_second, frame_bytes, long_size = 12, 0, 1, None
     for _ in range(MOST_CHUNKS):
         chunk = _read_at(file, position, 24).ljust(24, b"\0")
@@ -94,14 +121,14 @@ def _inspect_wav(file: IO[bytes], size: int) -> Container:
     return Container(length_unknown=True)  # the recorder stopped before it updated the header
 
 
-def _starts_metadata(file: IO[bytes], position: int, size: int) -> bool:
+def _starts_metadata(file: Window, position: int, size: int) -> bool:
     name, declared = struct.unpack("<4sI", _read_at(file, position, 8).ljust(8, b"\0"))
     is_chunk = name != b"RIFF" and all(32 <= byte < 127 for byte in name) and position + 8 + declared <= size + 1
     return is_chunk or name[:3] in (b"ID3", b"TAG") or name in (b"LIST", b"id3 ", b"APET")
 
 
-def _inspect_ogg(file: IO[bytes], size: int) -> Container:
-    position, streams, chained = 0, 0, False
+def _inspect_ogg(file: Window, size: int) -> Container:
+    position, streams, starts = 0, 0, []
     next_pages: dict[int, int] = {}
     while position < size:
         head = _read_at(file, position, OGG_PAGE.size + 255)
@@ -111,7 +138,7 @@ def _inspect_ogg(file: IO[bytes], size: int) -> Container:
             raise AclibError(f"damaged or truncated: no Ogg page at byte {position:,}")
         _, _, flags, _, serial, page, _, segments = OGG_PAGE.unpack_from(head)
         if flags & OGG_FIRST_PAGE:
-            chained |= streams > 0 and not next_pages
+            starts += [] if next_pages else [position]
             streams += 1
         elif next_pages.get(serial, page) != page:
             raise AclibError(f"damaged: an Ogg page is missing before byte {position:,}")
@@ -121,9 +148,9 @@ def _inspect_ogg(file: IO[bytes], size: int) -> Container:
         position += OGG_PAGE.size + segments + sum(head[OGG_PAGE.size : OGG_PAGE.size + segments])
     if next_pages or position > size:
         raise AclibError("truncated: the Ogg stream's last page is missing")
-    return Container(suits_sndfile=streams == 1, chained=chained)
+    return Container(suits_sndfile=streams == 1, starts=tuple(starts) or (0,))
 
 
-def _read_at(file: IO[bytes], position: int, size: int) -> bytes:
+def _read_at(file: IO[bytes] | Window, position: int, size: int) -> bytes:
     file.seek(position)
     return file.read(size)

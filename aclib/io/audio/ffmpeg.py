@@ -1,5 +1,6 @@
 """MP3, video and every other format through FFmpeg's libraries."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -11,6 +12,7 @@ from aclib import limits
 from aclib.errors import AclibError
 from aclib.io.audio import mp3
 from aclib.io.audio.containers import Block, Container
+from aclib.io.audio.window import Window
 from aclib.io.records import Matrix
 
 GAP_SECONDS = 0.02  # timestamps jitter by less; codec frames are longer
@@ -20,46 +22,26 @@ FORMATS_WITH_TOTAL_LENGTH = ("matroska", "flv", "avi")
 FORMATS_WITHOUT_TIMESTAMPS = ("mp3", "aac", "wav", "flac", "ac3", "amr")
 
 
-class _Window:
-    """Part of a file, without its name: FFmpeg then judges by content and has no path to resolve others against."""
-
-    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
-        self._file, self._start, self._size, self._position = file, start, end - start, 0
-
-    def read(self, size: int) -> bytes:
-        self._file.seek(self._start + min(self._position, self._size))
-        data = self._file.read(max(0, min(size, self._size - self._position)))
-        self._position += len(data)
-        return data
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
-
-    def tell(self) -> int:
-        return self._position
-
-
 def decode(file: IO[bytes], container: Container, block_seconds: int) -> Iterator[Block]:
-    size = file.seek(0, os.SEEK_END)
-    with _open(file, 0, size, container) as media:
-        if media.format.name != "mp3":
-            yield from _regroup(_timeline(media, container), block_seconds)
-            return
-    yield from _regroup(_mp3_parts(file, container), block_seconds)
+    return _regroup(_frames(file, container), block_seconds)
 
 
-def _mp3_parts(file: IO[bytes], container: Container) -> Iterator[Block]:
-    for start, end in mp3.parts(file):
-        with _open(file, start, end, container, "mp3") as media:
-            yield from _timeline(media, container)
+def _frames(file: IO[bytes], container: Container) -> Iterator[Block]:
+    for start, end in itertools.pairwise([*container.starts, file.seek(0, os.SEEK_END)]):
+        with _open(file, start, end, container) as media:
+            if media.format.name != "mp3":
+                yield from _timeline(media, container)
+                continue
+        for part in mp3.parts(file):
+            with _open(file, *part, container, "mp3") as media:
+                yield from _timeline(media, container)
 
 
 def _open(file: IO[bytes], start: int, end: int, container: Container, form: str | None = None) -> Any:
     # With no protocol allowed, a playlist or reference in the file can open nothing else.
     options = {"protocol_whitelist": "none"} | ({"ignore_length": "1"} if container.length_unknown else {})
     try:
-        return av.open(_Window(file, start, end), "r", form, container_options=options, metadata_errors="replace")
+        return av.open(Window(file, start, end), "r", form, container_options=options, metadata_errors="replace")
     except av.FFmpegError:
         file.seek(4)
         if file.read(4) == b"ftyp":
@@ -76,7 +58,7 @@ def _timeline(media: Any, container: Container) -> Iterator[Block]:
         raise AclibError("its audio codec is unknown")
     track.codec_context.options = {"err_detect": "crccheck+explode"} if track.name == "flac" else {}
     form = media.format.name.split(",")[0]
-    timed = form not in FORMATS_WITHOUT_TIMESTAMPS and not container.chained
+    timed = form not in FORMATS_WITHOUT_TIMESTAMPS
     pictures = [s for s in media.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
     origin = _start_of([track, *pictures]) if pictures else None
     seconds, rate, packets_end, picture_end = 0.0, 0, 0.0, 0.0

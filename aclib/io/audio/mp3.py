@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from aclib.errors import AclibError
+from aclib.io.audio.containers import id3_size
 
 # Kilobits per second by bit-rate code, for (MPEG-1 or not, layer).
 BIT_RATES = {
@@ -74,8 +75,7 @@ def _next_run(data: mmap.mmap, position: int) -> int:
     while candidate := NEXT_CANDIDATE.search(data, position):
         position = candidate.start()
         if candidate[0].startswith(b"ID3"):
-            size_bytes = data[position + 6 : position + 10]
-            position += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(size_bytes)))
+            position += id3_size(data[position : position + 10])
             continue
         if frame := _frame_at(data, position):
             after = _frame_at(data, position + frame[0])
