@@ -2,16 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from pathlib import Path
-
-import numpy as np
 
 from aclib.backend.base import Backend
-from aclib.chain import Chain
 from aclib.errors import AclibError, concerning
-from aclib.features.frontend import FrontEnd
 from aclib.io.model import Model
-from aclib.io.records import AUDIO_WIDTH, Header, Matrix, StepRecord, Utterance
+from aclib.io.records import AUDIO_WIDTH, Header, StepRecord
 from aclib.step import Step
 
 # Kind to module and class; a module is imported only when a model or stage needs it.
@@ -102,37 +97,9 @@ def _steps_implied_by_width(width: int, steps: Sequence[StepRecord]) -> int:
     return entries[0]
 
 
-class Recognizer:
-    """A whole model, from an audio file to a class."""
-
-    def __init__(self, model: Model, backend: Backend) -> None:
-        with concerning(model.path):
-            if not model.takes_audio:
-                raise AclibError("it was trained on outside features, so it cannot take audio; use nnet-forward")
-            if not model.last.options.get("classes"):
-                raise AclibError(f"this {model.last.kind} model has no classes; it only starts the training of one")
-            last = model.last.with_options(output="log-posteriors")
-            front_end, *rest = build_steps([*model.steps[:-1], last], backend)
-        assert isinstance(front_end, FrontEnd)
-        self.front_end, self.chain = front_end, Chain(rest)
-        self.classes: list[str] = last.options["classes"]
-
-    def log_scores(self, location: str | Path) -> Iterable[Matrix]:
-        """Blocks of frames x classes. With frame steps only, memory does not grow with the recording."""
-        from aclib.io.audio import read_audio
-
-        frames = self.front_end.stream(read_audio(location, self.front_end.sample_rate))
-        if self.chain.context is not None:
-            return self.chain.stream(frames)
-        return [self.chain.frames_of(Utterance("", np.concatenate(list(frames)), ""))]
-
-    def classify(self, location: str | Path) -> tuple[str, float]:
-        """The class with the largest mean log score, and the softmax of those means."""
-        total, count = np.zeros(len(self.classes)), 0
-        with concerning(location):
-            for block in self.log_scores(location):
-                total += block.sum(axis=0, dtype=np.float64)
-                count += len(block)
-            if not np.isfinite(total).all():
-                raise AclibError("the model's scores for it are not finite")
-        return self.classes[total.argmax()], float(1 / np.exp((total - total.max()) / count).sum())
+def check_recognizes_audio(model: Model) -> None:
+    with concerning(model.path):
+        if not model.takes_audio:
+            raise AclibError("it was trained on outside features, so it cannot take audio; use nnet-forward")
+        if not model.last.options.get("classes"):
+            raise AclibError(f"this {model.last.kind} model has no classes; it only starts the training of one")

@@ -10,6 +10,8 @@ def select_backend(device: str = "auto", precision: str = "auto", threads: int |
     from aclib.backend.cpu import CpuBackend
     from aclib.backend.cuda.probe import INSTALL_ADVICE, GpuUnavailableError, working_gpu
 
+    if device not in ("auto", "cpu", "cuda"):
+        raise AclibError(f"the device is auto, cpu or cuda, not {device!r}")
     why_not = ""
     if device != "cpu":
         try:

@@ -26,10 +26,22 @@ STAGES = (
     "gmm-ubm-adapt",
     "gmm-llr",
     "score",
+    "score-events",
     "classify",
     "convert-feats",
 )
-TOOLS = ("info", "plot", "recipe", "download", "make-demo-corpus", "run-step", "top-classes", "best-model", "results")
+TOOLS = (
+    "info",
+    "plot",
+    "export",
+    "recipe",
+    "download",
+    "make-demo-corpus",
+    "run-step",
+    "top-classes",
+    "best-model",
+    "results",
+)
 BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 

@@ -18,21 +18,21 @@ class Deltas(Step):
         limits.check("the context in frames", order * window, limits.CONTEXT_FRAMES)
         self.context = (order * window, order * window)
         offsets = np.arange(-window, window + 1)
-        self._filters = [np.ones(1)]
+        self.filters = [np.ones(1)]
         for _ in range(order):
-            self._filters.append(np.convolve(self._filters[-1], offsets / (offsets @ offsets)))
+            self.filters.append(np.convolve(self.filters[-1], offsets / (offsets @ offsets)))
 
     @classmethod
     def create(cls, width: int, order: int = 2, window: int = 2) -> "Deltas":
         return cls(StepRecord("deltas", width, width * (order + 1), {"order": order, "window": window}))
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple("d_" * order + name for order in range(len(self._filters)) for name in input_columns)
+        return tuple("d_" * order + name for order in range(len(self.filters)) for name in input_columns)
 
     def apply(self, frames: Matrix) -> Matrix:
         padded, count = repeat_edges(frames, self.context), len(frames)
-        out = np.zeros((count, len(self._filters), frames.shape[1]), np.float32)
-        for order, taps in enumerate(self._filters):
+        out = np.zeros((count, len(self.filters), frames.shape[1]), np.float32)
+        for order, taps in enumerate(self.filters):
             for first, tap in enumerate(taps.tolist(), self.context[0] - len(taps) // 2):
                 out[:, order] += tap * padded[first : first + count]
         return out.reshape(count, -1)

@@ -36,7 +36,7 @@ class SpliceDct(Step):
         limits.check("the number of values per frame", record.output_width, limits.WIDTH)
         self.context = (self._length // 2, self._length // 2)
         window = np.hamming(self._length) if record.options["hamming"] else np.ones(self._length)
-        self._bases = (dct_bases(self._length, count) * window[:, None]).astype(np.float32) if count else None
+        self.bases = (dct_bases(self._length, count) * window[:, None]).astype(np.float32) if count else None
 
     @classmethod
     def create(cls, width: int, context: int, dct: int, hamming: bool = False) -> "SpliceDct":
@@ -45,10 +45,10 @@ class SpliceDct(Step):
 
     def apply(self, frames: Matrix) -> Matrix:
         windows = sliding_window_view(repeat_edges(frames, self.context), self._length, axis=0)
-        if self._bases is None:
+        if self.bases is None:
             return np.array(windows.transpose(0, 2, 1), order="C").reshape(len(frames), -1)
         # One small product per frame, so that a frame's values never depend on the block it is in.
-        return (windows @ self._bases).reshape(len(frames), -1)
+        return (windows @ self.bases).reshape(len(frames), -1)
 
 
 class SparseSplice(Step):
@@ -57,7 +57,7 @@ class SparseSplice(Step):
         offsets = [int(offset) for offset in record.options["offsets"]]
         limits.check("the largest offset", max(map(abs, offsets)), limits.CONTEXT_FRAMES)
         limits.check("the number of values per frame", record.output_width, limits.WIDTH)
-        self._offsets = np.array(offsets)
+        self.offsets = np.array(offsets)
         self.context = (max(0, -min(offsets)), max(0, *offsets))
 
     @classmethod
@@ -65,5 +65,5 @@ class SparseSplice(Step):
         return cls(StepRecord("sparse-splice", width, width * len(offsets), {"offsets": list(offsets)}))
 
     def apply(self, frames: Matrix) -> Matrix:
-        rows = np.clip(np.arange(len(frames))[:, None] + self._offsets, 0, len(frames) - 1)
+        rows = np.clip(np.arange(len(frames))[:, None] + self.offsets, 0, len(frames) - 1)
         return frames[rows].reshape(len(frames), -1)

@@ -49,3 +49,20 @@ def describe_accuracy(summary: Mapping[str, Any]) -> str:
             aligned([["clips: true \\ answer", *numbers], *confusion]),
         ]
     )
+
+
+def describe_detection(summary: Mapping[str, Any]) -> str:
+    def row(name: str, figures: Mapping[str, Any]) -> list[object]:
+        values = (figures.get(key, "") for key in ("precision", "recall", "f1", "error_rate"))
+        return [name, *("-" if value is None else value for value in values)]
+
+    return "\n\n".join(
+        aligned(
+            [
+                [kind.replace("_", "-"), "precision %", "recall %", "F1 %", "error rate"],
+                row("all classes", figures),
+                *(row(label, own) for label, own in figures["per_class"].items()),
+            ]
+        )
+        for kind, figures in summary.items()
+    )

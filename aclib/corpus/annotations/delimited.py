@@ -20,18 +20,26 @@ COLUMNS = {"onset": ONSET_HEADINGS, "offset": OFFSET_HEADINGS, "label": LABEL_HE
 
 
 def read_delimited(path: Path) -> list[Event]:
+    events, eventless = read_events_and_eventless(path)
+    for row in eventless:
+        log.info("%s: %s has no events, so it is left out", row.place, row.cells.get("file") or "this row")
+    return events
+
+
+def read_events_and_eventless(path: Path) -> tuple[list[Event], list[Row]]:
+    """The events, and the rows that only name a recording."""
     text = read_text(path)
     rows = find_sheet(path, text, COLUMNS, {"file": FILE_HEADINGS})
-    events = []
+    events, eventless = [], []
     for row in _rows_without_header(path, text) if rows is None else rows:
         if not any(row.cells[name] for name in COLUMNS):
-            log.info("%s: %s has no events, so it is left out", row.place, row.cells.get("file") or "this row")
+            eventless.append(row)
             continue
         recording, times = row["file"] if "file" in row.cells else None, (row["onset"], row["offset"])
         with concerning(row.place):
             onset, offset = map(parse_seconds, times)
         events.append(make_event(row.place, recording, onset, offset, row.cells["label"]))
-    return events
+    return events, eventless
 
 
 def _rows_without_header(path: Path, text: str) -> list[Row]:

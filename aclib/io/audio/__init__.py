@@ -14,25 +14,46 @@ import soxr
 from aclib import limits
 from aclib.errors import AclibError
 from aclib.io.audio import sndfile
-from aclib.io.audio.containers import Block, inspect_container
+from aclib.io.audio.blocks import Block, as_floats
+from aclib.io.audio.containers import inspect_container
 from aclib.io.commands import is_command, open_reader
 from aclib.io.records import Matrix
 from aclib.progress import log
 
 MIX_WINDOW_SECONDS = 1
 CANCELLED_POWER_RATIO = 0.01
+MOST_ARRAY_CHANNELS = 64  # more means that the array is channels x samples
 LOUDEST_SAMPLE = 2.0**32  # some tools write floats on an integer scale; nothing real is louder
 
 
 def read_audio(location: str | Path, rate: int) -> Iterator[Matrix]:
     """Blocks of samples within 1. A string may also be `-` or `command |`; a Path is always a file."""
-    total = 0
     with _seekable(location) as file:
-        mono = _mix_down(_decode(file), location)
-        for own_rate, blocks in itertools.groupby(mono, key=lambda block: block.rate):
-            for samples in _resample((block.samples for block in blocks), own_rate, rate):
-                total += len(samples)
-                yield samples
+        yield from _as_mono(_decode(file), rate, location)
+
+
+def convert_audio(samples: np.ndarray, own_rate: int, rate: int) -> Iterator[Matrix]:
+    """The same for an array: floats within 1, or integers at their full scale."""
+    if (
+        samples.ndim not in (1, 2)
+        or samples.dtype.kind not in "fiu"
+        or (samples.dtype.kind != "f" and samples.itemsize > 4)
+    ):
+        raise AclibError("samples are a vector or matrix of floats, or of integers of up to 32 bits")
+    columns = samples[:, None] if samples.ndim == 1 else samples
+    if own_rate < 1 or not 1 <= columns.shape[1] <= MOST_ARRAY_CHANNELS:
+        raise AclibError(f"give a positive rate, and samples x channels with at most {MOST_ARRAY_CHANNELS} channels")
+    size = MIX_WINDOW_SECONDS * int(own_rate)
+    blocks = (Block(as_floats(columns[first : first + size]), own_rate) for first in range(0, len(columns), size))
+    return _as_mono(_checked(blocks), rate, "the array")
+
+
+def _as_mono(blocks: Iterable[Block], rate: int, name: str | Path) -> Iterator[Matrix]:
+    total = 0
+    for own_rate, run in itertools.groupby(_mix_down(blocks, name), key=lambda block: block.rate):
+        for samples in _resample((block.samples for block in run), own_rate, rate):
+            total += len(samples)
+            yield samples
     if total == 0:
         raise AclibError("holds no audio samples")
 
@@ -74,6 +95,10 @@ def _decode(file: IO[bytes]) -> Iterator[Block]:
         from aclib.io.audio import ffmpeg
 
         blocks = ffmpeg.decode(file, container, MIX_WINDOW_SECONDS)
+    return _checked(blocks)
+
+
+def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
     seconds = 0.0
     for block in blocks:
         limits.check("the sample rate", block.rate, limits.SAMPLE_RATE)

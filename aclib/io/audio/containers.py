@@ -5,11 +5,10 @@ import os
 import re
 import struct
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO
 
 from aclib.errors import AclibError
 from aclib.io.audio.window import Window
-from aclib.io.records import Matrix
 
 # What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.
 UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
@@ -21,11 +20,6 @@ SCAN_BYTES = 1 << 22
 MOST_CHUNKS = 10_000
 OGG_PAGE = struct.Struct("<4sBBqIIIB")
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
-
-
-class Block(NamedTuple):
-    samples: Matrix  # samples x channels, until mixed down
-    rate: int
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import numpy as np
 from aclib import limits
 from aclib.errors import AclibError
 from aclib.io.audio import mp3
-from aclib.io.audio.containers import Block, Container
+from aclib.io.audio.blocks import Block, as_floats
+from aclib.io.audio.containers import Container
 from aclib.io.audio.window import Window
 from aclib.io.records import Matrix
 
@@ -120,10 +121,7 @@ def _samples(frame: Any) -> Matrix:
     else:
         channels = frame.layout.nb_channels
         values = np.frombuffer(frame.planes[0], dtype, frame.samples * channels).reshape(-1, channels)
-    if dtype.kind == "f":
-        return values.astype(np.float32)
-    full_scale = 2.0 ** (8 * dtype.itemsize - 1)
-    return values.astype(np.float32) / np.float32(full_scale) - np.float32(dtype.kind == "u")
+    return as_floats(values)
 
 
 def _regroup(frames: Iterable[Block], block_seconds: int) -> Iterator[Block]:

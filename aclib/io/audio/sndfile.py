@@ -8,7 +8,7 @@ import soundfile
 
 from aclib import limits
 from aclib.errors import AclibError
-from aclib.io.audio.containers import Block
+from aclib.io.audio.blocks import Block
 
 UNKNOWN_LENGTH = 2**63 - 1
 
