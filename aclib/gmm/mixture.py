@@ -56,9 +56,11 @@ class Mixture:
         return self._blended(statistics, trust, weights, variance_floor)
 
     def adapted(self, statistics: Statistics, relevance: float, variance_floor: float, means_only: bool) -> "Mixture":
-        """MAP adaptation after Reynolds, Quatieri and Dunn: each component moves as far as its frames warrant."""
+        """MAP adaptation: each component moves as far as its frames warrant."""
         trust = statistics.counts / (statistics.counts + relevance)
-        weights = (trust * statistics.counts / statistics.counts.sum())[:, 0] + (1 - trust[:, 0]) * self.weights
+        # One prior for all weights. Trusting each by its own count would leave a component that the class
+        # never uses with the UBM's whole weight.
+        weights = (statistics.counts[:, 0] + relevance * self.weights) / (statistics.counts.sum() + relevance)
         blended = self._blended(statistics, trust, weights, variance_floor)
         return Mixture(self.weights, blended.means, self.variances) if means_only else blended
 

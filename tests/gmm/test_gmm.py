@@ -58,7 +58,7 @@ def test_adaptation_and_likelihood_ratios_follow_their_definitions(backend, cpu,
     counts = shares.sum(axis=0)[:, None]
     means = (shares.T @ x + 16 * prior.means) / (counts + 16)
     variances = (shares.T @ x**2 + 16 * (prior.variances + prior.means**2)) / (counts + 16) - means**2
-    weights = (counts[:, 0] ** 2 / len(x) + 16 * prior.weights) / (counts[:, 0] + 16)
+    weights = counts[:, 0] + 16 * prior.weights
     expected = (
         Mixture(prior.weights, means, prior.variances)
         if means_only
