@@ -30,7 +30,7 @@ class Prediction:
 
 
 class Recognizer:
-    """Every method takes a file, or an array with its `rate`. Use one recognizer per thread."""
+    """Every method takes a file, or an array with its `rate`. It is not safe for two threads at once."""
 
     def __init__(self, model: Model, backend: Backend) -> None:
         check_recognizes_audio(model)

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from aclib.backend.cpu import CpuBackend
 from aclib.backend.cuda.backend import CudaBackend
-from aclib.backend.cuda.driver import CupyDriver
+from aclib.backend.cuda.driver import shared_driver
 from tests.support.emulated_gpu import EmulatedDriver
 from tests.support.stages import run
 
@@ -37,7 +37,7 @@ def gpu_driver():
     """Skips only where there is no GPU; one that fails our own probe must fail the tests."""
     if not shutil.which("nvidia-smi") or not pytest.importorskip("cupy").cuda.is_available():
         pytest.skip("no GPU")
-    return CupyDriver()
+    return shared_driver()
 
 
 @pytest.fixture(scope="session", params=["cpu", "emulated-fp32", "emulated-bf16", "gpu-fp32", "gpu-bf16"])

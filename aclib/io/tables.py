@@ -63,7 +63,10 @@ def write_table(specifier: str, header: Header, utterances: Iterable[Utterance])
         from aclib.io.archive import write_archive
 
         write_archive(specifier, header, utterances)
-    elif not forms:
+        return
+    # A pipe cannot be taken back, so nothing goes into one until there is a first result.
+    utterances = itertools.chain(list(itertools.islice(utterances, 1)), utterances)
+    if not forms:
         if specifier == "-" and sys.stdout.isatty():
             raise AclibError("will not write a binary stream to a terminal; pipe it on, or write tsv:-")
         with binary_output(specifier) as file:

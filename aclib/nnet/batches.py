@@ -78,6 +78,12 @@ class BatchSource:
             for first in range(0, len(labels), self.batch_size):
                 yield self._frames[first : first + self.batch_size], labels[first : first + self.batch_size]
 
+    def class_shares(self) -> np.ndarray:
+        """Of the examples in an epoch."""
+        chosen = np.concatenate([block.pieces for block in self.plan(0)])
+        sizes = np.bincount(self._pieces.classes[chosen], self._examples_in(chosen))
+        return sizes / sizes.sum()
+
     def _cut(self, selection: Selection) -> Pieces:
         return selection.pieces()
 

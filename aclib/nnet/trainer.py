@@ -47,6 +47,7 @@ class Position:
     block: int = 0
     steps: int = 0
     epoch_loss: float = 0.0
+    first_score: float | None = None
     best_score: float | None = None
     best_epoch: int = 0
     epochs: list[dict[str, Any]] = field(default_factory=list)  # rate, loss and validation score of each
@@ -89,7 +90,8 @@ class Trainer:
         """Train, and leave the network at its best epoch by validation, or else at its last."""
         position = self.position
         if self._validate and position.best_score is None:
-            position.best_score, self._best = self._validate(), self._network.weights()
+            position.first_score = position.best_score = self._validate()
+            self._best = self._network.weights()
             log.info("untrained: validation %.2f%%", position.best_score)
         while position.epoch < self._schedule.epochs and not self._schedule.stopped:
             self._run_epoch()

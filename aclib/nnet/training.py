@@ -1,11 +1,10 @@
 """Supervised training, from labelled features to a network step."""
 
-import math
 from dataclasses import asdict
 
 from aclib import provenance
 from aclib.backend.base import Backend
-from aclib.errors import AclibError, TrainingError
+from aclib.errors import AclibError
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
@@ -15,15 +14,15 @@ from aclib.nnet.clips import ClipBatchSource
 from aclib.nnet.network import CLASS_ARRAYS, NORMALIZATION, Network
 from aclib.nnet.optimizers import Adam, CentredSgd, Optimizer, Sgd
 from aclib.nnet.options import Settings, TrainingOptions, resolve
+from aclib.nnet.outcome import check_learned
 from aclib.nnet.schedules import SCHEDULES
 from aclib.nnet.steps import record_of
-from aclib.nnet.trainer import Position, Trainer
+from aclib.nnet.trainer import Trainer
 from aclib.nnet.validation import Validation
 from aclib.progress import log
 from aclib.selection import Selection
 from aclib.step import digest
 
-LEAST_GAIN_OVER_CHANCE = 1.1
 VALIDATION_SHARE_OF_BUDGET = 0.2
 
 
@@ -55,7 +54,9 @@ def train_network(
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)
     position = trainer.run()
-    _check_learned(position, validation or Validation(network, train, budget - batches.bytes, True), train, valid)
+    recall = (validation or Validation(network, train, budget - batches.bytes, by_recall=True)).mean_recall()
+    check_learned(position, recall, len(valid or train), batches.class_shares())
+    log.info("keeping epoch %d", position.best_epoch)
 
     earlier = [init] if init else []
     history = {
@@ -94,25 +95,4 @@ def _announce(settings: Settings, train: Selection, valid: Selection | None) -> 
         "%s at rate %g, %s schedule, batches of %d, at most %d epochs%s",
         *(settings.optimizer, settings.learning_rate, settings.schedule, settings.batch_size, settings.max_epochs),
         "; classes are balanced, and epochs judged by mean recall" if settings.balance else "",
-    )
-
-
-def _check_learned(position: Position, judge: Validation, train: Selection, valid: Selection | None) -> None:
-    """Mean recall is the one measure on which every constant or random answer scores the same."""
-    recall, chance = judge.mean_recall(), 100 / len(train.classes)
-    if position.best_epoch and recall > LEAST_GAIN_OVER_CHANCE * chance:
-        log.info("keeping epoch %d", position.best_epoch)
-        return
-    loss, guessing_loss = min(epoch["loss"] for epoch in position.epochs), math.log(len(train.classes))
-    if loss > 2 * guessing_loss:
-        cause = "training diverged; lower the learning rate"
-    elif loss > 0.9 * guessing_loss:
-        cause = "the training loss hardly fell; try another learning rate or optimiser, and check the labels"
-    else:
-        cause = "it fits the training recordings only; check the labels, or add recordings"
-    if recall > LEAST_GAIN_OVER_CHANCE * chance:
-        raise TrainingError(f"the network learned nothing: no epoch improved on its starting weights; {cause}")
-    raise TrainingError(
-        f"the network learned nothing: its mean recall on the {'validation' if valid else 'training'} data is "
-        f"{recall:.1f}%, where guessing gives {chance:.1f}%; {cause}"
     )

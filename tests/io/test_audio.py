@@ -42,6 +42,7 @@ def test_odd_audio_has_the_expected_length_and_level(name, tmp_path):
 def test_broken_audio_is_an_error_that_names_file_and_cause(name, tmp_path):
     assert re.search(f"{name}: .*{CAUSES[name]}", refused("extract-feats", ODD / name, tmp_path / "out.h5"))
     assert not list(tmp_path.iterdir())
+    assert name in refused("extract-feats", ODD / name, "tsv:-")
 
 
 @pytest.mark.parametrize(("name", "start"), [("late_audio.mp4", 8000), ("aac.m4a", 0), ("ext24_8k.wav", 0)])

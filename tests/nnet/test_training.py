@@ -108,6 +108,7 @@ def test_uneven_classes_are_balanced_and_the_rare_one_is_found(tmp_path):
     [
         ("nnet-train", ("--hidden", "16,16", "--optimizer", "sgd", "--learning-rate", 100), 3, "diverged"),
         ("nnet-train", SMALL, 0, "learned nothing"),
+        ("nnet-train", ("--hidden", 16, "--max-epochs", 2, "--learning-rate", 1e-12), 0.2, "learned nothing"),
         ("rbm-pretrain", ("--hidden", 64, "--gaussian-rate", 50), 3, "diverged"),
         ("nnet-train", ("--arch", "cnn", "--channels", 12), 3, "multiple of 8"),
         ("nnet-train", ("--centroids-only",), 3, "needs --centroid-loss"),

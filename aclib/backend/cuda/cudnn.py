@@ -22,21 +22,21 @@ Shape = tuple[int, ...]
 
 
 class Convolutions:
-    def __init__(self, stream: int, allocate: Callable[[int], Array]) -> None:
+    def __init__(self, stream: Callable[[], int], allocate: Callable[[int], Array]) -> None:
         try:
             import cudnn
 
             self._handle = cudnn.create_handle()
         except (ImportError, OSError, RuntimeError) as error:
             raise AclibError(f"a CNN on a GPU needs cuDNN ({error}). {INSTALL_ADVICE}; or give --device cpu") from None
-        cudnn.set_stream(handle=self._handle, stream=stream)
-        self._cudnn, self._allocate, self._workspace = cudnn, allocate, allocate(1)
+        self._cudnn, self._stream, self._allocate, self._workspace = cudnn, stream, allocate, allocate(1)
         self._graph = lru_cache(GRAPHS_KEPT)(self._build)
 
     def run(self, kind: str, first: Array, second: Array, out: Array) -> None:
         """All three arrays are contiguous, with channels last, and of one type."""
         graph, tensors = self._graph(kind, first.shape, second.shape, out.shape, first.dtype == np.float32)
         pointers = {tensor: array.data.ptr for tensor, array in zip(tensors, (first, second, out), strict=True)}
+        self._cudnn.set_stream(handle=self._handle, stream=self._stream())
         graph.execute(pointers, self._workspace.data.ptr, handle=self._handle)
 
     def _build(self, kind: str, first: Shape, second: Shape, out: Shape, exact: bool) -> tuple[Any, list[Any]]:

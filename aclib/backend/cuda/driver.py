@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,18 +35,13 @@ class CupyDriver:
         self._main, self._side = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
         self._main.use()
         self._forked = False
-        self._handles, self._workspaces = {}, []
-        for stream in (self._main, self._side):
-            self._handles[stream.ptr] = handle = cublas.create()
-            self._workspaces.append(workspace := cupy.empty(CUBLAS_WORKSPACE_BYTES, np.uint8))
-            cublas.set_stream(handle, stream.ptr)  # resets the workspace, so it comes first
-            cublas.set_workspace(handle, workspace.data.ptr, CUBLAS_WORKSPACE_BYTES)
+        self._handles: dict[int, tuple[int, Array]] = {}
 
     @cached_property
     def convolutions(self) -> "Convolutions":
         from aclib.backend.cuda.cudnn import Convolutions
 
-        return Convolutions(self._main.ptr, lambda size: self.zeros((size,), np.uint8))
+        return Convolutions(self._current_stream, lambda size: self.zeros((size,), np.uint8))
 
     def zeros(self, shape: Sequence[int], dtype: type) -> Array:
         return self._cupy.zeros(shape, dtype)
@@ -68,7 +63,7 @@ class CupyDriver:
         """cublasGemmEx, column-major, accumulating in fp32. bf16 operands take the tensor cores."""
         factors = np.array([alpha, beta], np.float32)
         self._cublas.gemm_ex(
-            self._handles[self._cupy.cuda.get_current_stream().ptr], int(transpose_a), int(transpose_b), m, n, k,
+            self._handle(), int(transpose_a), int(transpose_b), m, n, k,
             factors.ctypes.data, a.data.ptr, CUDA_TYPES[a.dtype], lda, b.data.ptr, CUDA_TYPES[b.dtype], ldb,
             factors[1:].ctypes.data, c.data.ptr, CUDA_TYPES[c.dtype], ldc,
             self._cublas.ComputeType.COMPUTE_32F, self._cublas.GemmAlgo.DEFAULT,
@@ -102,5 +97,25 @@ class CupyDriver:
     def synchronize(self) -> None:
         self._main.synchronize()
 
+    def _current_stream(self) -> int:
+        """Ours in the thread that made this driver, and the default stream in any other."""
+        return self._cupy.cuda.get_current_stream().ptr
+
+    def _handle(self) -> int:
+        """A cuBLAS handle and workspace per stream, so that products on two streams can overlap."""
+        stream = self._current_stream()
+        if stream not in self._handles:
+            handle, workspace = self._cublas.create(), self._cupy.empty(CUBLAS_WORKSPACE_BYTES, np.uint8)
+            self._cublas.set_stream(handle, stream)  # resets the workspace, so it comes first
+            self._cublas.set_workspace(handle, workspace.data.ptr, CUBLAS_WORKSPACE_BYTES)
+            self._handles[stream] = handle, workspace
+        return self._handles[stream][0]
+
     def _wait(self, waiting: Any, working: Any) -> None:
         waiting.wait_event(working.record(self._cupy.cuda.Event(disable_timing=True)))
+
+
+@cache
+def shared_driver() -> CupyDriver:
+    """One per process, because it makes its stream the current one."""
+    return CupyDriver()

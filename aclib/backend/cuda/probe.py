@@ -28,9 +28,9 @@ def working_gpu(precision: str) -> Backend:
         raise GpuUnavailableError("no NVIDIA driver is installed") from None
     try:
         from aclib.backend.cuda.backend import CudaBackend
-        from aclib.backend.cuda.driver import CupyDriver
+        from aclib.backend.cuda.driver import shared_driver
 
-        backend = CudaBackend(CupyDriver(), precision)
+        backend = CudaBackend(shared_driver(), precision)
         check_arithmetic(backend)
     except (AclibError, GpuUnavailableError):
         raise
