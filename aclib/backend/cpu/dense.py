@@ -42,9 +42,7 @@ class CpuDense(DenseOps):
 
         def columns(first: int, last: int) -> None:
             part = np.matmul(x, right[:, first:last], out=out[:, first:last])
-            rows = max(1, VALUES_IN_CACHE // (last - first))
-            for row in range(0, len(part), rows):
-                part[row : row + rows] = _activate(part[row : row + rows] + bias[first:last], activation)
+            _activate(part, bias[first:last], activation)
 
         self._workers.split(columns, out.shape[1], len(x) * weights.size)
 
@@ -91,14 +89,21 @@ class CpuDense(DenseOps):
         self._workers.split(job, matrix.shape[1], matrix.size * ELEMENT_WORK)
 
 
-def _activate(values: Matrix, activation: Activation) -> Matrix:
-    if activation == Activation.RELU:
-        np.maximum(values, 0, out=values)
-    elif activation == Activation.SIGMOID:
-        np.exp(np.negative(values, out=values), out=values)
-        values += 1
-        np.divide(1, values, out=values)
-    return values
+def _activate(products: Matrix, bias: Matrix, activation: Activation) -> None:
+    if activation == Activation.LINEAR:
+        products += bias
+        return
+    rows, negated, zeros = max(1, VALUES_IN_CACHE // len(bias)), -bias, np.zeros_like(bias)
+    scratch = np.empty((min(rows, len(products)), len(bias)), np.float32)
+    for first in range(0, len(products), rows):
+        part = products[first : first + rows]
+        values = scratch[: len(part)]
+        if activation == Activation.RELU:
+            np.maximum(np.add(part, bias, out=values), zeros, out=part)
+        else:
+            np.exp(np.subtract(negated, part, out=values), out=values)
+            values += 1
+            np.divide(1, values, out=part)
 
 
 def _seed(clock: Clock) -> int:
