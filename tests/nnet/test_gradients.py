@@ -61,6 +61,14 @@ def test_gradients_with_dropout(backend, activation):
     check_gradients(*random_network(backend, WIDTH, Shape((20, 11), activation, CLASSES), dropout=0.4), x, dropout=0.4)
 
 
+@pytest.mark.parametrize("rows_per_thread", [1, 1000])
+def test_dense_gradients_with_threads_on_rows_or_columns(cpu, monkeypatch, rows_per_thread):
+    monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
+    monkeypatch.setattr("aclib.backend.cpu.dense.ROWS_PER_THREAD", rows_per_thread)
+    x = np.random.default_rng(2).normal(size=(50, WIDTH)).astype(np.float32)
+    check_gradients(*random_network(cpu, WIDTH, Shape((70, 40), "sigmoid", CLASSES)), x)
+
+
 @pytest.mark.parametrize("side", [4, 6])
 def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch, side):
     monkeypatch.setattr("aclib.backend.cpu.conv._cheapest_side", lambda x: side)

@@ -12,6 +12,7 @@ from aclib.backend.ops.dense import Activation, DenseOps
 from aclib.io.records import Matrix
 
 VALUES_IN_CACHE = 1 << 16
+ROWS_PER_THREAD = 384  # with so many, whole rows repay that each thread packs all of the weights
 
 
 class CpuDense(DenseOps):
@@ -38,13 +39,9 @@ class CpuDense(DenseOps):
     def affine(
         self, x: Array, weights: Array, bias: Array, activation: Activation, out: Array, transposed: bool = False
     ) -> None:
-        right = weights if transposed else weights.T
-
-        def columns(first: int, last: int) -> None:
-            part = np.matmul(x, right[:, first:last], out=out[:, first:last])
-            _activate(part, bias[first:last], activation)
-
-        self._workers.split(columns, out.shape[1], len(x) * weights.size)
+        self._product(
+            x, weights if transposed else weights.T, out, lambda part, at: _activate(part, bias[at], activation)
+        )
 
     def affine_dropout(
         self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
@@ -61,10 +58,7 @@ class CpuDense(DenseOps):
         self._by_columns(job, delta)
 
     def input_gradient(self, delta: Array, weights: Array, out: Array) -> None:
-        def columns(first: int, last: int) -> None:
-            np.matmul(delta, weights[:, first:last], out=out[:, first:last])
-
-        self._workers.split(columns, out.shape[1], len(delta) * weights.size)
+        self._product(delta, weights, out, lambda part, at: None)
 
     def weight_gradient(self, delta: Array, x: Array, out: Array, subtract: bool = False) -> None:
         if subtract and out.shape not in self._products:
@@ -84,6 +78,16 @@ class CpuDense(DenseOps):
 
     def column_differences(self, a: Array, b: Array, sums: Array, squares: Array) -> None:
         self._by_columns(partial(self._kernels.column_differences, a, b, sums, squares), a)
+
+    def _product(self, left: Array, right: Array, out: Array, finish: Callable[[Matrix, slice], None]) -> None:
+        """Each thread then calls `finish` with its part of `out` and that part's columns."""
+        by_rows = len(left) >= ROWS_PER_THREAD * self._workers.count
+
+        def job(first: int, last: int) -> None:
+            rows, columns = (slice(first, last), slice(None)) if by_rows else (slice(None), slice(first, last))
+            finish(np.matmul(left[rows], right[:, columns], out=out[rows, columns]), columns)
+
+        self._workers.split(job, out.shape[0 if by_rows else 1], len(left) * right.size)
 
     def _by_columns(self, job: Callable[[int, int], object], matrix: Array) -> None:
         self._workers.split(job, matrix.shape[1], matrix.size * ELEMENT_WORK)
