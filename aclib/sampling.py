@@ -9,7 +9,7 @@ from aclib.provenance import Pair
 
 
 def choose_sources(pairs: Sequence[Pair], share: float, seed: int) -> set[str]:
-    """About that share of each class's clips, rarest class first, and never more than half of any."""
+    """Some of every class that can spare a source, up to about that share of all clips. No class gives over half."""
     clips_of_source: dict[str, Counter[str]] = defaultdict(Counter)
     sources_of_class = defaultdict(list)
     for source, label in pairs:
@@ -17,13 +17,26 @@ def choose_sources(pairs: Sequence[Pair], share: float, seed: int) -> set[str]:
             sources_of_class[label].append(source)
         clips_of_source[source][label] += 1
     totals, held_clips = Counter(label for _, label in pairs), Counter[str]()
-    random, held = np.random.default_rng(seed), set()
-    for label in sorted(totals, key=lambda label: (len(sources_of_class[label]), label)):
-        for source in random.permutation(sorted(sources_of_class[label])).tolist():
-            if held_clips[label] >= share * totals[label]:
-                break
-            clips = clips_of_source[source]
-            if source not in held and all(2 * (held_clips[c] + clips[c]) <= totals[c] for c in clips):
-                held.add(source)
-                held_clips += clips
+    random, held = np.random.default_rng(seed), set[str]()
+    by_rarity = sorted(totals, key=lambda label: (len(sources_of_class[label]), label))
+    waiting = {label: random.permutation(sorted(sources_of_class[label])).tolist() for label in by_rarity}
+
+    def can_spare(source: str) -> bool:
+        clips = clips_of_source[source]
+        return source not in held and all(2 * (held_clips[label] + clips[label]) <= totals[label] for label in clips)
+
+    def hold(source: str) -> None:
+        held.add(source)
+        held_clips.update(clips_of_source[source])
+
+    # A source may hold many classes, so few sources that cover them all come first; else the share would overshoot.
+    for label in by_rarity:
+        if not held_clips[label] and (spare := list(filter(can_spare, waiting[label]))):
+            hold(max(spare, key=lambda source: sum(not held_clips[other] for other in clips_of_source[source])))
+    while waiting and held_clips.total() < share * len(pairs):
+        neediest = min(waiting, key=lambda label: held_clips[label] / totals[label])
+        if not waiting[neediest]:
+            del waiting[neediest]
+        elif can_spare(source := waiting[neediest].pop()):
+            hold(source)
     return held
