@@ -46,10 +46,10 @@ def train_network(
     valid_budget = int(budget * VALIDATION_SHARE_OF_BUDGET) if valid else 0
     source = ClipBatchSource if network.blocks else BatchSource
     batches = source(network, train, settings.batch_size, budget - valid_budget, settings.seed, settings.balance)
-    validation = valid and Validation(network, valid, budget - batches.bytes, by_recall=settings.balance)
+    validation = Validation(network, valid, budget - batches.bytes, by_recall=settings.balance) if valid else None
     learner = Backprop(network, _optimizer(network, settings), settings.batch_size, settings.centroid_weight)
     schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
-    trainer = Trainer(learner, batches, schedule, validation or None, checkpoint)
+    trainer = Trainer(learner, batches, schedule, validation, checkpoint)
     signature = train.signature(settings, budget, valid and valid.signature(), digest(network.weights()))
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)

@@ -14,13 +14,13 @@ Timelines = dict[str, list[tuple[float, float, str]]]
 def read_both(reference_path: Path, estimate_path: Path) -> tuple[Timelines, Timelines]:
     """The estimate's recordings take the reference's names, where one path is the tail of the other."""
     reference, listed = _read(reference_path), _read(estimate_path)
-    by_file_name, estimate = defaultdict(list), dict[str, list[tuple[float, float, str]]]()
+    by_file_name, estimate = defaultdict(list), Timelines()
     for name in reference:
         by_file_name[PurePosixPath(name).name].append(name)
     for name, events in listed.items():
         alike = by_file_name[PurePosixPath(name).name]
         fits = [name] if name in reference else [n for n in alike if name.endswith(f"/{n}") or n.endswith(f"/{name}")]
-        if len(fits) > 1 or (fits and fits[0] != name and fits[0] in {*estimate, *listed}):
+        if len(fits) > 1 or (fits and fits[0] != name and (fits[0] in estimate or fits[0] in listed)):
             raise AclibError(f"{estimate_path}: cannot tell which recording of {reference_path} is {name}")
         estimate[fits[0] if fits else name] = events
     if unknown := [name or "(no file column)" for name in estimate if name not in reference]:
