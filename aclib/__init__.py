@@ -7,9 +7,10 @@ from aclib.errors import AclibError
 
 if TYPE_CHECKING:
     from aclib.api import load, read_archive, write_archive
+    from aclib.detection.events import Event
     from aclib.recognizer import Prediction, Recognizer
 
-__all__ = ["AclibError", "Prediction", "Recognizer", "load", "read_archive", "write_archive"]
+__all__ = ["AclibError", "Event", "Prediction", "Recognizer", "load", "read_archive", "write_archive"]
 __version__ = "0.1.0"
 
 

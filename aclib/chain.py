@@ -53,6 +53,11 @@ class Chain:
             utterance = replace(utterance, padded=padded, margins=(left, right))
         return self.apply(utterance).frames
 
+    def summarize(self, clips: Sequence[Matrix]) -> Matrix:
+        """The mean output of each short clip."""
+        earlier = Chain(self.steps[:-1])
+        return self.steps[-1].summarize([earlier.apply(Utterance("", clip, "")).padded for clip in clips])
+
     def stream(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
         """Run frame steps over consecutive blocks of any size, in bounded memory."""
         widest = max((step.record.output_width for step in self.steps), default=1)

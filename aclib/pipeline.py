@@ -16,6 +16,7 @@ PLAIN_STEPS = {
     "deltas": ("aclib.features.deltas", "Deltas"),
     "normalize": ("aclib.features.normalize", "NormalizeUtterance"),
     "splice-dct": ("aclib.features.splice", "SpliceDct"),
+    "pool-stats": ("aclib.features.pooling", "PoolStats"),
     "sparse-splice": ("aclib.features.splice", "SparseSplice"),
 }
 TRAINED_STEPS = {

@@ -40,3 +40,19 @@ def choose_sources(pairs: Sequence[Pair], share: float, seed: int) -> set[str]:
         elif can_spare(source := waiting[neediest].pop()):
             hold(source)
     return held
+
+
+def deal_sources(pairs: Sequence[Pair], parts: int, seed: int) -> dict[str, int]:
+    """A part for each source, such that every class has a source outside any one part. Those needed for it get none."""
+    sources_of: dict[str, list[str]] = defaultdict(list)
+    unique = sorted(set(pairs))
+    for number in np.random.default_rng(seed).permutation(len(unique)):
+        sources_of[unique[number][1]].append(unique[number][0])
+    part_of: dict[str, int] = {}
+    for sources in sorted(sources_of.values(), key=len):
+        for source in sources:
+            part_of.setdefault(source, len(part_of) % parts)
+    for sources in sources_of.values():
+        if len({part_of.get(source) for source in sources}) == 1:
+            part_of.pop(sources[0], None)
+    return part_of

@@ -31,6 +31,9 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def subset(self, chosen: NDArray[np.bool_]) -> "Pieces":
+        return Pieces(*(column[chosen] for column in vars(self).values()))
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -78,6 +81,10 @@ class Selection:
     @property
     def lengths(self) -> NDArray[np.int64]:
         return self.archive.lengths[self.positions]
+
+    @property
+    def median_frames(self) -> int:
+        return int(np.median(self.lengths))
 
     def subset(self, chosen: NDArray[np.bool_]) -> "Selection":
         return replace(self, positions=self.positions[chosen], targets=self.targets[chosen])

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Step(ABC):
     @abstractmethod
     def apply(self, frames: Matrix) -> Matrix:
         """Transform consecutive frames; beyond either end, the edge frame repeats."""
+
+    def summarize(self, clips: Sequence[Matrix]) -> Matrix:
+        """The mean output of each short clip; a step may take them as one batch."""
+        return np.array([self.apply(clip).mean(axis=0) for clip in clips])
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         """Names for the output values, or none."""

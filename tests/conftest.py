@@ -85,3 +85,24 @@ def hierarchy(corpus):
     run("sparse-splice", corpus / "first.h5", corpus / "sparse.h5")
     run("nnet-train", *small, "--hidden", 16, corpus / "sparse.h5", train, corpus / "hdnn.mdl")
     return corpus
+
+
+@pytest.fixture(scope="session")
+def plus(corpus):
+    """A small cnn-plus that has never heard an engine, with logmel.h5 beside it."""
+    lines = (corpus / "train/utt2label").read_text().splitlines(keepends=True)
+    (labels := corpus / "plus.labels").write_text("".join(line for line in lines if "engine" not in line))
+    run(
+        "extract-feats",
+        "--type",
+        "logmel",
+        "--num-mel-bins",
+        32,
+        "--log-offset",
+        1e-6,
+        corpus / "data",
+        corpus / "logmel.h5",
+    )
+    small = ("--channels", "16,32,32", "--batch-size", 16, "--learning-rate", 0.01, "--valid", "none")
+    run("nnet-train", "--arch", "cnn-plus", *small, corpus / "logmel.h5", labels, corpus / "plus.mdl")
+    return corpus / "plus.mdl"

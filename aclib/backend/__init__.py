@@ -5,7 +5,9 @@ from aclib.errors import AclibError
 from aclib.progress import log
 
 
-def select_backend(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Backend:
+def select_backend(
+    device: str = "auto", precision: str = "auto", threads: int | None = None, brief: bool = False
+) -> Backend:
     """`auto` takes a GPU only if a small real computation on it comes out right."""
     from aclib.backend.cpu import CpuBackend
     from aclib.backend.cuda.probe import INSTALL_ADVICE, GpuUnavailableError, working_gpu
@@ -25,6 +27,6 @@ def select_backend(device: str = "auto", precision: str = "auto", threads: int |
             return gpu
     if precision == "bf16":
         raise AclibError("--precision bf16 needs a GPU; the CPU computes in fp32")
-    cpu = CpuBackend(threads)
+    cpu = CpuBackend(threads, brief)
     log.info("device: %s%s", cpu.description, why_not)
     return cpu

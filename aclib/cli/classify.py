@@ -1,6 +1,4 @@
 import json
-import os
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,16 +6,23 @@ import click
 from aclib.cli import options
 from aclib.cli.stage import stage
 
+FEW_FILES = 20
+
 
 @stage("classify")
 @click.option("--top", type=options.COUNT, default=1, help="Classes per file, the likeliest first.")
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON object per line: path, label, probability, top.")
-@click.option("--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="A JSON object per line: path, label, probability, familiarity, known, top."
+)
+@click.option("--unknown", metavar="LABEL", help="Print this in place of the first label for a sound unlike any class.")
+@options.skip_bad_files
 @options.device
 @options.precision
 @click.argument("model")
 @click.argument("audio", nargs=-1, required=True)
-def command(model: str, audio: tuple[str, ...], top: int, as_json: bool, skip_bad: bool, **device: Any) -> None:
+def command(
+    model: str, audio: tuple[str, ...], top: int, as_json: bool, unknown: str | None, skip_bad: bool, **device: Any
+) -> None:
     """Name the sound in each audio or video file.
 
     Prints a line per file: path, label and probability, tab-separated; --top adds further labels and probabilities.
@@ -27,28 +32,22 @@ def command(model: str, audio: tuple[str, ...], top: int, as_json: bool, skip_ba
     Example:
       classify final.mdl dog.wav street.mp4 recordings/
     """
-    from aclib.cli.running import inference_backend
-    from aclib.corpus.naming import media_files
-    from aclib.errors import AclibError
-    from aclib.faults import report_faults
+    from aclib.cli.running import each_file, inference_backend, print_text, recordings
     from aclib.io.model import read_model
     from aclib.io.tsv import cell
-    from aclib.progress import tracked
     from aclib.recognizer import Recognizer
 
-    recognizer = Recognizer(read_model(model), inference_backend(**device))
-    names = [str(file) for name in audio for file in (media_files(Path(name)) if os.path.isdir(name) else [name])]
-    lines, faults = [], []
-    for name in tracked(names, "classifying", len(names), "files"):
-        try:
-            ranked = list(recognizer.classify(name).probabilities.items())[:top]
-        except AclibError as error:
-            faults.append(str(error))
-            continue
+    names, lines = recordings(audio), []
+    recognizer = Recognizer(read_model(model), inference_backend(**device, brief=len(names) <= FEW_FILES))
+    for name, prediction in each_file(names, recognizer.classify, "classifying", skip_bad):
+        ranked = list(prediction.probabilities.items())[:top]
+        first = (unknown if unknown and not prediction.known else prediction.label, prediction.probability)
         if as_json:
+            verdict = {"label": first[0], "probability": first[1], "familiarity": prediction.familiarity}
             entries = [{"label": label, "probability": probability} for label, probability in ranked]
-            lines.append(json.dumps({"path": name, **entries[0], "top": entries}))
+            lines.append(json.dumps({"path": name, **verdict, "known": prediction.known, "top": entries}))
         else:
-            lines.append("\t".join([cell(name), *(f"{cell(label)}\t{share:.4f}" for label, share in ranked)]))
-    report_faults(faults, len(lines), len(names), "files", skip_bad)
-    click.echo("\n".join(lines).encode(errors="surrogateescape"))
+            lines.append(
+                "\t".join([cell(name), *(f"{cell(label)}\t{share:.4f}" for label, share in [first, *ranked[1:]])])
+            )
+    print_text("".join(f"{line}\n" for line in lines))

@@ -24,6 +24,7 @@ class SampleRate(click.ParamType):
 @click.option("--frame-shift", "frame_shift_ms", type=options.POSITIVE, help="In ms.  [default: 10; logmel 16]")
 @click.option("--num-mel-bins", "mel_bands", type=options.COUNT, help="Mel bands.  [default: 23; logmel 60]")
 @click.option("--num-ceps", "cepstra", type=options.COUNT, help="Cepstra from C0; log energy follows.  [default: 13]")
+@click.option("--log-offset", type=options.Number(1e-30, 1), help="logmel: added before the log.  [default: 1e-10]")
 @click.option("--margin", type=options.Number(0, 60), default=1.5, help="Seconds kept around a segment, as context.")
 @click.option("--skip-bad", is_flag=True, help="Report clips that cannot be read, and write the others.")
 @options.nj

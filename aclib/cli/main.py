@@ -19,6 +19,7 @@ STAGES = (
     "normalize-feats",
     "splice-dct",
     "sparse-splice",
+    "pool-stats",
     "rbm-pretrain",
     "nnet-train",
     "nnet-forward",
@@ -28,12 +29,15 @@ STAGES = (
     "score",
     "score-events",
     "classify",
+    "detect",
     "convert-feats",
 )
 TOOLS = (
     "info",
     "plot",
     "export",
+    "calibrate",
+    "cross-forward",
     "recipe",
     "download",
     "make-demo-corpus",

@@ -12,13 +12,14 @@ from aclib.cli.stage import stage
     type=click.Choice(["posteriors", "log-posteriors", "embeddings"]),
     help="Embeddings are the last hidden layer.  [default: posteriors; for RBMs, embeddings]",
 )
+@options.temperature
 @options.keys
 @options.trust_features
 @options.device
 @options.precision
 @click.argument("model_path", metavar="MODEL")
 @options.in_out
-def command(model_path: str, output: str | None, **rest: Any) -> None:
+def command(model_path: str, output: str | None, temperature: float | None, **rest: Any) -> None:
     """Run a network over features.
 
     Steps of the model that IN has not been through, such as splicing or an earlier network, run on the way.
@@ -35,5 +36,5 @@ def command(model_path: str, output: str | None, **rest: Any) -> None:
 
     model = read_model(model_path, NETWORK_KINDS)
     with concerning(model_path):
-        model = model.ending_in(with_output(model.last, output or model.last.options["output"]))
+        model = model.ending_in(with_output(model.last.tempered(temperature), output or model.last.options["output"]))
     forward(model, **rest)

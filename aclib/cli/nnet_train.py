@@ -8,7 +8,10 @@ from aclib.cli.stage import stage
 
 @stage("nnet-train")
 @click.option(
-    "--arch", type=click.Choice(["mlp", "cnn"]), help="An MLP classifies frames, a CNN whole clips.  [default: mlp]"
+    "--arch",
+    type=click.Choice(["mlp", "cnn", "cnn-plus"]),
+    help="An MLP classifies frames, a CNN whole clips. cnn-plus is the most accurate, and has its own defaults for "
+    "the options below; see docs/training.md.  [default: mlp]",
 )
 @click.option(
     "--hidden", type=options.Integers(1, may_be_empty=True), help="Dense layers.  [default: 1024,1024; cnn: none]"
@@ -25,6 +28,12 @@ from aclib.cli.stage import stage
 @click.option("--centroids-only", is_flag=True, help="Classify by the centroids, with no softmax layer.")
 @click.option("--activation", type=click.Choice(["relu", "sigmoid"]), help="Of the hidden layers.  [default: relu]")
 @click.option("--dropout", type=options.BELOW_ONE, help="After each hidden layer.  [default: 0.3 with ReLU and Adam]")
+@click.option(
+    "--label-smoothing", type=options.BELOW_ONE, help="Share of each target that all classes get.  [default: 0]"
+)
+@click.option(
+    "--augment/--no-augment", default=None, help="cnn: vary each crop's gain, tilt, speed and pitch, and mask parts."
+)
 @click.option(
     "--init", metavar="MODEL", help="Start from this network, or from these RBMs (with --hidden, the lowest)."
 )

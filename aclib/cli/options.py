@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from aclib.detection.options import DetectionOptions
+
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -101,6 +103,10 @@ splicing = group(
     click.option("--context", type=COUNT, help="Splice this many frames as they are read, as splice-dct would."),
     click.option("--dct", type=click.IntRange(min=0), help="DCT bases for --context.  [default: 0, no DCT]"),
     click.option("--offsets", type=Integers(), help="Splice these frames as they are read, as sparse-splice would."),
+    click.option(
+        "--pool", type=COUNT, help="Take statistics of this many frames as they are read, as pool-stats would."
+    ),
+    click.option("--texture", is_flag=True, help="For --pool."),
 )
 resources = group(
     click.option(
@@ -122,4 +128,24 @@ training = group(
     seed,
     resources,
 )
+temperature = click.option("--temperature", type=POSITIVE, help="Divide the scores by this before the softmax.")
 keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file.")
+skip_bad_files = click.option(
+    "--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others."
+)
+
+
+def _detection_option(name: str, text: str) -> Decorator:
+    return click.option(
+        f"--{name.replace('_', '-')}", type=Number(), default=getattr(DetectionOptions, name), help=text
+    )
+
+
+detection = group(
+    _detection_option("threshold", "The probability that an event must reach."),
+    _detection_option("familiarity", "The likeness to its class that it must reach.  [default: the model's]"),
+    _detection_option("smoothing", "Seconds over which scores are averaged."),
+    _detection_option("min_duration", "Shorter events are left out; in seconds."),
+    _detection_option("min_gap", "Events of one class that lie closer are joined; in seconds."),
+    _detection_option("silence", "Quieter frames belong to no event; in dB from full scale."),
+)

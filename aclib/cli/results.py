@@ -12,7 +12,7 @@ from aclib.cli.stage import stage
 @click.option("--official-folds", type=options.COUNT, help="Say so if the corpus has fewer folds than this.")
 @click.argument("exp", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def command(exp: Path, title: str, paper: str | None, official_folds: int | None) -> None:
-    """Gather a recipe's scores into EXP/RESULTS.md and EXP/results.json.
+    """Gather a recipe's scores into RESULTS.md, results.json and report.html in EXP.
 
     Scores whose inputs have been made anew since are left out, and listed.
 

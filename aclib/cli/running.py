@@ -1,10 +1,15 @@
-"""The open, call and write of stages that transform a table. Stages import this lazily."""
+"""The open, call and write of stages that run steps or a model. Stages import this lazily."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
 
 from aclib.chain import Chain
-from aclib.errors import concerning
+from aclib.errors import AclibError, concerning
+from aclib.faults import report_faults
 from aclib.io.records import Header, Table
 from aclib.io.tables import read_table, write_table
 from aclib.progress import tracked
@@ -13,6 +18,8 @@ from aclib.step import Step
 if TYPE_CHECKING:
     from aclib.backend.base import Backend
     from aclib.io.model import Model
+
+Result = TypeVar("Result")
 
 
 def transform(source: str, target: str, allow_commands: bool, step_for: Callable[[int], Step] | None) -> None:
@@ -39,11 +46,36 @@ def forward(
     _write(table, header, chain, target)
 
 
-def inference_backend(device: str, nj: int | None, precision: str = "auto") -> "Backend":
+def inference_backend(device: str, nj: int | None, precision: str = "auto", brief: bool = False) -> "Backend":
     """Inference defaults to fp32, so that a model gives the same answers on every device."""
     from aclib.backend import select_backend
 
-    return select_backend(device, "fp32" if precision == "auto" else precision, nj)
+    return select_backend(device, "fp32" if precision == "auto" else precision, nj, brief)
+
+
+def recordings(arguments: Sequence[str]) -> list[str]:
+    """A folder stands for the audio and video files below it."""
+    from aclib.corpus.naming import media_files
+
+    return [str(file) for name in arguments for file in (media_files(Path(name)) if os.path.isdir(name) else [name])]
+
+
+def each_file(
+    names: Sequence[str], job: Callable[[str], Result], title: str, skip_bad: bool
+) -> list[tuple[str, Result]]:
+    results, faults = [], []
+    for name in tracked(names, title, len(names), "files"):
+        try:
+            results.append((name, job(name)))
+        except AclibError as error:
+            faults.append(str(error))
+    report_faults(faults, len(results), len(names), "files", skip_bad)
+    return results
+
+
+def print_text(text: str) -> None:
+    """At once, and with the bytes of file names as they are."""
+    click.echo(text.encode(errors="surrogateescape"), nl=False)
 
 
 def _write(table: Table, header: Header, chain: Chain, target: str) -> None:

@@ -10,6 +10,7 @@ from aclib.backend.base import Backend
 from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
 from aclib.errors import AclibError, TrainingError, concerning
+from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
 from aclib.io.archive import Archive
 from aclib.io.checkpoint import Checkpoint
@@ -49,7 +50,10 @@ def open_session(
 ) -> Iterator[Session]:
     """Take the shared training options out of `options`. With `start`, features go through its earlier steps."""
     check_model_output(model_path)
-    context, dct, offsets = (options.pop(name, None) for name in ("context", "dct", "offsets"))
+    splicing = ("context", "dct", "offsets", "pool", "texture")
+    context, dct, offsets, pool, texture = (options.pop(name, None) for name in splicing)
+    if texture and not pool:
+        raise AclibError("--texture needs --pool")
     if dct and not context:
         raise AclibError("--dct needs --context")
     backend = select_backend(options.pop("device"), options.pop("precision", "fp32"), options.pop("nj"))
@@ -61,6 +65,8 @@ def open_session(
             steps.append(SpliceDct.create(archive.header.width, context, dct or 0))
         if offsets:
             steps.append(SparseSplice.create(Chain(steps).header(archive.header).width, offsets))
+        if pool:
+            steps.append(PoolStats.create(Chain(steps).header(archive.header).width, pool, texture))
         earlier = (header := Chain(steps).header(archive.header)).steps
         if start:
             steps += build_steps(missing_steps(header, archive.path, start, trust_features)[1][:-1], backend)

@@ -8,6 +8,7 @@ from aclib.features import mfcc
 from aclib.features.deltas import Deltas
 from aclib.features.frontend import FrontEnd
 from aclib.features.normalize import SMALLEST_DEVIATION, NormalizeUtterance
+from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
 
 
@@ -35,6 +36,27 @@ def add_splice_dct(graph: Graph, step: SpliceDct, x: Value) -> Value:
 
 def add_sparse_splice(graph: Graph, step: SparseSplice, x: Value) -> Value:
     return graph("Flatten", _neighbours(graph, x, step.offsets))
+
+
+def add_pool_stats(graph: Graph, step: PoolStats, x: Value) -> Value:
+    half = step.window // 2
+    places = graph("Range", -half, graph("Add", graph.length(x), half), 1)
+
+    def moved(by: int) -> Value:
+        return graph("Gather", x, graph("Clip", graph("Add", places, by), 0, graph("Sub", graph.length(x), 1)))
+
+    def slide(operator: str, values: Value) -> Value:
+        pooled = graph(operator, graph("Unsqueeze", values, [0, 1]), kernel_shape=[step.window, 1])
+        return graph("Squeeze", pooled, [0, 1])
+
+    centre = moved(0)
+    changes = [graph("Sub", moved(lag - lag // 2), moved(-(lag // 2))) for lag in step.lags]
+    if step.lags:
+        width = step.record.input_width
+        changes.append(graph("Sub", *(graph("Slice", centre, [first], [first + width - 1], [1]) for first in (1, 0))))
+    mean = slide("AveragePool", centre)
+    above = (graph("Sub", values, mean) for values in (slide("MaxPool", centre), x))
+    return graph("Concat", mean, *above, *(slide("AveragePool", graph("Abs", change)) for change in changes), axis=1)
 
 
 def add_deltas(graph: Graph, step: Deltas, x: Value) -> Value:

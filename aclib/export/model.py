@@ -21,6 +21,7 @@ WRITERS: dict[str, Callable[[Graph, Any, Value], Value]] = {
     "normalize": features.add_normalize,
     "splice-dct": features.add_splice_dct,
     "sparse-splice": features.add_sparse_splice,
+    "pool-stats": features.add_pool_stats,
     "rbm": add_network,
     "mlp": add_network,
     "cnn": add_network,

@@ -13,6 +13,10 @@ def add_network(graph: Graph, step: NetworkStep, x: Value) -> Value:
     def dense(name: str, x: Value) -> Value:
         return graph("Gemm", x, arrays[f"{name}.weights"], arrays[f"{name}.bias"], transB=1)
 
+    if shape.silence is not None:
+        audible = graph("Greater", graph("ReduceMax", x, axes=[1], keepdims=0), shape.silence)
+        all_silent = graph("Not", graph("Greater", graph("ReduceMax", x, keepdims=0), shape.silence))
+        x = graph("Compress", x, graph("Or", audible, all_silent), axis=0)
     x = graph("Mul", graph("Sub", x, arrays["input_mean"]), arrays["input_scale"])
     if shape.channels:
         x = _add_blocks(graph, shape, step.record.input_width, arrays, x)
@@ -29,6 +33,7 @@ def add_network(graph: Graph, step: NetworkStep, x: Value) -> Value:
     else:
         away = graph("Sub", graph("Unsqueeze", x, [1]), arrays["centroids"])
         logits = graph("Neg", graph("ReduceL2", away, axes=[2], keepdims=0))
+    logits = graph("Div", logits, float(step.temperature))
     return graph("Softmax" if output == "posteriors" else "LogSoftmax", logits, axis=1)
 
 
@@ -43,4 +48,7 @@ def _add_blocks(graph: Graph, shape: Shape, width: int, arrays: dict[str, Matrix
         x = graph("Conv", x, own["weights"].transpose(0, 3, 1, 2), own["bias"], pads=[1] * 4)
         x = graph("PRelu", x, own["slopes"][:, None, None])
         x = graph("MaxPool", x, kernel_shape=[pool] * 2, strides=[pool] * 2)
-    return graph("Flatten", graph("GlobalAveragePool", x))
+    mean = graph("Flatten", graph("GlobalAveragePool", x))
+    if not shape.peaks:
+        return mean
+    return graph("Add", mean, graph("ReduceMax", graph("ReduceMean", x, axes=[3], keepdims=0), axes=[2], keepdims=0))

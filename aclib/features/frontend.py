@@ -26,6 +26,7 @@ class FrontEndOptions:
     low_freq: float | None = None
     high_freq: float | None = None  # as in Kaldi, zero or less counts down from half the rate
     cepstra: int | None = None
+    log_offset: float | None = None
 
     def resolve(self, length_ms: float, shift_ms: float, mel_bands: int, low_freq: float) -> dict[str, float]:
         """The options as a step records them."""
@@ -84,20 +85,20 @@ class FrontEnd(Step):
         for samples in blocks:
             waiting = np.concatenate([waiting, samples])
             while len(waiting) >= group_samples:
-                yield self.transform(self._windows(waiting[:group_samples]))
+                yield self.transform(self.windows(waiting[:group_samples]))
                 waiting, started = waiting[group * self.shift :], True
         waiting = np.concatenate([waiting, padding])
         if not started and len(waiting) < self.length:
             waiting = np.pad(waiting, (0, self.length - len(waiting)))  # the shortest clip still gives a frame
         if len(waiting) >= self.length:
-            yield self.transform(self._windows(waiting))
+            yield self.transform(self.windows(waiting))
 
     def mel_power(self, padded_windows: Matrix) -> Matrix:
         spectrum = np.fft.rfft(padded_windows, norm="forward").view(np.float32)
         np.square(spectrum, out=spectrum)
         return (spectrum[:, 0::2] + spectrum[:, 1::2]) @ self._mel_filters
 
-    def _windows(self, samples: Matrix) -> Matrix:
+    def windows(self, samples: Matrix) -> Matrix:
         return sliding_window_view(samples, self.length)[:: self.shift]
 
 

@@ -1,12 +1,13 @@
 """Log mel power spectra, as librosa computes them by default."""
 
+import math
 import warnings
 
 import numpy as np
 
 from aclib.errors import AclibError
 from aclib.features.frontend import FrontEnd, FrontEndOptions, check_filters, fft_size_for
-from aclib.io.records import AUDIO_WIDTH, Matrix, StepRecord
+from aclib.io.records import AUDIO_WIDTH, Header, Matrix, StepRecord
 
 LOG_OFFSET = 1e-10
 
@@ -20,7 +21,8 @@ class LogMel(FrontEnd):
 
         if wanted.cepstra:
             raise AclibError("--num-ceps goes with --type mfcc")
-        options = wanted.resolve(length_ms=32, shift_ms=16, mel_bands=60, low_freq=0) | {"log_offset": LOG_OFFSET}
+        options = wanted.resolve(length_ms=32, shift_ms=16, mel_bands=60, low_freq=0)
+        options["log_offset"] = wanted.log_offset or LOG_OFFSET
         length, bands = int(options["frame_length"]), int(options["mel_bands"])
         with warnings.catch_warnings(action="ignore"):  # empty bands are an error just below
             filters = mel(
@@ -38,3 +40,9 @@ class LogMel(FrontEnd):
         padded = np.zeros((len(windows), self.fft_size), np.float32)
         np.multiply(windows, self.record.arrays["window"], out=padded[:, : self.length])
         return np.log(self.mel_power(padded) + np.float32(self.record.options["log_offset"]))
+
+
+def log_floor(header: Header) -> float | None:
+    """The value of digital silence, if these features are log mel spectra."""
+    steps = header.steps
+    return math.log(steps[-1].options["log_offset"]) if steps and steps[-1].kind == "logmel" else None

@@ -17,6 +17,8 @@ CEPSTRA = 13
 class Mfcc(FrontEnd):
     @classmethod
     def create(cls, wanted: FrontEndOptions) -> "Mfcc":
+        if wanted.log_offset:
+            raise AclibError("--log-offset goes with --type logmel")
         options = wanted.resolve(length_ms=25, shift_ms=10, mel_bands=23, low_freq=20)
         options["cepstra"] = cepstra = wanted.cepstra or CEPSTRA
         bands = int(options["mel_bands"])

@@ -4,7 +4,7 @@ import numpy as np
 
 from aclib.backend.base import Backend
 from aclib.gmm.mixture import Mixture
-from aclib.io.records import Matrix, StepRecord
+from aclib.io.records import EVIDENCE, Matrix, StepRecord
 from aclib.step import Step
 
 
@@ -25,4 +25,8 @@ class LikelihoodRatios(Step):
     def apply(self, frames: Matrix) -> Matrix:
         normalized = self._backend.upload((frames - self._mean) * self._scale)
         likelihoods = self._backend.mixtures.log_likelihoods(normalized, self._coefficients, len(self._classes) + 1)
-        return np.ascontiguousarray(likelihoods[:, 1:] - likelihoods[:, :1])
+        ratios = np.ascontiguousarray(likelihoods[:, 1:] - likelihoods[:, :1])
+        if self.record.options["output"] != EVIDENCE:
+            return ratios
+        # A sound is familiar as far as its class explains it better than the UBM does.
+        return np.hstack([ratios / np.float32(self.record.options.get("temperature", 1)), ratios])

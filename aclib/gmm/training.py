@@ -69,6 +69,7 @@ def adapt(
         provenance.PRETRAINED: ubm.history[provenance.PRETRAINED],
         provenance.FITTED: provenance.as_history(data.pairs),
         "settings": {"relevance": relevance, "passes": passes, "means_only": means_only},
+        "median_frames": data.median_frames,
     }
     settings = ubm.options | {"classes": list(data.classes), "output": "log-likelihood-ratios"}
     return _record("gmm", data, len(data.classes), settings, arrays, history)

@@ -130,15 +130,16 @@ def write_steps(file: h5py.File, steps: Sequence[StepRecord]) -> None:
             arrays.create_dataset(name, data=values, dtype=np.float32, fletcher32=True)
 
 
-def read_steps(file: h5py.File) -> tuple[StepRecord, ...]:
+def read_steps(file: h5py.File, with_arrays: bool = True) -> tuple[StepRecord, ...]:
     group = file["steps"]
     limits.check("the number of steps", len(group), limits.STEPS)
-    return tuple(_read_step(group[str(position)]) for position in range(len(group)))
+    return tuple(_read_step(group[str(position)], with_arrays) for position in range(len(group)))
 
 
-def _read_step(saved: h5py.Group) -> StepRecord:
+def _read_step(saved: h5py.Group, with_arrays: bool) -> StepRecord:
     limits.check("the size of a step's description", saved["description"].nbytes, limits.HEADER_BYTES)
-    arrays = {name: read_array(saved["arrays"], name).astype(np.float32, copy=False) for name in saved["arrays"]}
+    names = saved["arrays"] if with_arrays else ()
+    arrays = {name: read_array(saved["arrays"], name).astype(np.float32, copy=False) for name in names}
     return StepRecord.from_description(parse_json(read_strings(saved, "description")[0]), arrays)
 
 

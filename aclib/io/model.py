@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from aclib.errors import AclibError
 from aclib.io import hdf5
@@ -35,6 +36,12 @@ def read_model(path: str | Path, kinds: Sequence[str] = ()) -> Model:
         if kinds and steps[-1].kind not in kinds:
             raise AclibError(f"this stage takes a model of kind {' or '.join(kinds)}, not {steps[-1].kind}")
         return Model(str(path), steps)
+
+
+def read_history(path: str | Path) -> dict[str, Any]:
+    """How the last step was trained, without reading any weights."""
+    with hdf5.open_file(path, hdf5.MODEL) as file, hdf5.reading(path):
+        return hdf5.read_steps(file, with_arrays=False)[-1].history
 
 
 def check_model_output(path: str | Path) -> None:

@@ -13,9 +13,11 @@ from aclib.errors import AclibError, name_some
 
 Matrix = NDArray[np.float32]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_FRAME_SHIFT = 0.01
 AUDIO_WIDTH = 0
+BACKGROUND = "background"  # the class of what lies between events
+EVIDENCE = "evidence"  # an output for our own use: each class's log score, and then its familiarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,10 @@ class StepRecord:
 
     def with_options(self, **options: Any) -> "StepRecord":
         return replace(self, options=self.options | options)
+
+    def tempered(self, temperature: float | None) -> "StepRecord":
+        """The same classifier, with its scores divided by this in place of its own temperature."""
+        return self.with_options(temperature=temperature) if temperature else self
 
 
 @dataclass(frozen=True, eq=False)

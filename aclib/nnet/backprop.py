@@ -8,9 +8,16 @@ from aclib.nnet.trainer import Learner, take_sum
 
 
 class Backprop(Learner):
-    def __init__(self, network: Network, optimizer: Optimizer, batch_size: int, centroid_weight: float = 1.0) -> None:
+    def __init__(
+        self,
+        network: Network,
+        optimizer: Optimizer,
+        batch_size: int,
+        centroid_weight: float = 1.0,
+        smoothing: float = 0.0,
+    ) -> None:
         self.network, self._optimizer, self._backend = network, optimizer, network.backend
-        self._centroid_weight = centroid_weight
+        self._centroid_weight, self._smoothing = centroid_weight, smoothing
         self._row_losses = self._backend.zeros(batch_size, exact=True)
         self._score_delta = self._backend.zeros(batch_size, len(network.shape.classes))
 
@@ -22,7 +29,9 @@ class Backprop(Learner):
         embeddings = network.embed(inputs, clock)
         if network.output:
             logits = network.output.forward(embeddings, clock)
-            self._backend.losses.cross_entropy(logits, labels, 1.0, self._score_delta, self._row_losses)
+            self._backend.losses.cross_entropy(
+                logits, labels, 1.0, self._score_delta, self._row_losses, self._smoothing
+            )
             delta = network.output.backward(self._score_delta, update, is_first=not body)
         if network.centroids:
             delta = network.centroids.learn(embeddings, labels, self._centroid_weight, delta, self._row_losses)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.base import Array, Clock
+from aclib.io.records import Matrix
 from aclib.nnet.layers import Buffers
 from aclib.nnet.network import Network
 from aclib.selection import Pieces, Selection
@@ -87,6 +88,9 @@ class BatchSource:
     def _cut(self, selection: Selection) -> Pieces:
         return selection.pieces()
 
+    def _read(self, number: int) -> Matrix:
+        return self._selection.read(self._pieces, number)
+
     def _examples_in(self, group: NDArray[np.int64]) -> NDArray[np.int64]:
         return self._pieces.rows[group]
 
@@ -124,7 +128,7 @@ class BatchSource:
         self._labels = self.backend.integers(np.repeat(self._pieces.classes[wanted], rows))
         uploads = self._first_rows[wanted] // ROWS_PER_UPLOAD
         for numbers in np.split(wanted, np.flatnonzero(np.diff(uploads)) + 1):
-            frames = np.concatenate([self._selection.read(self._pieces, number) for number in numbers])
+            frames = np.concatenate([self._read(number) for number in numbers])
             first = int(self._first_rows[numbers[0]])
             out = self._frames[first : first + len(frames)]
             self.backend.dense.normalize(frames, self._network.input_mean, self._network.input_scale, out)

@@ -1,58 +1,62 @@
-"""Whole clips for the CNN: batches of equal length for training, and any one length for inference."""
+"""The CNN on clips of any length."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aclib.backend.base import Array, Clock
+from aclib.backend.base import Array
 from aclib.io.records import Matrix
-from aclib.nnet.batches import BatchSource
 from aclib.nnet.network import Network
-from aclib.selection import Pieces, Selection
 
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations in a stretch of a long clip
 
 
-class ClipBatchSource(BatchSource):
-    """A short clip repeats to the training length. A long one gives one random crop per such length."""
+def audible(frames: Matrix, silence: float) -> NDArray[np.bool_]:
+    return frames.max(axis=1) > silence
 
-    def draw(self, clock: Clock) -> tuple[Array, Array]:
-        images = self._buffers.get("batch", self.batch_size, self._network.shape.clip_frames, self._network.width, 1)
-        self.backend.conv.gather_clips(self._frames, self._labels, self._order, clock, images, self._batch_labels)
-        return images, self._batch_labels
 
-    def _cut(self, selection: Selection) -> Pieces:
-        return selection.pieces(self._network.shape.clip_frames)
-
-    def _examples_in(self, group: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.ones(len(group), np.int64)
-
-    def _examples(self, group: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.int64]:
-        rows = self._pieces.rows[group]
-        offsets = random.integers(np.maximum(rows - self._network.shape.clip_frames, 0) + 1)
-        return np.stack([self._first_rows[group], rows, offsets], axis=1)
+def without_silence(frames: Matrix, silence: float | None) -> Matrix:
+    """A clip of nothing but silence stays whole."""
+    if silence is None or not (kept := audible(frames, silence)).any():
+        return frames
+    return frames[kept]
 
 
 def embed_clip(network: Network, frames: Matrix) -> Array:
-    """One clip alone, so that nothing else can sway it. A long one runs in overlapping stretches, to the same mean."""
-    backend, shape = network.backend, network.shape
-    if len(frames) < shape.clip_frames:
-        frames = np.resize(frames, (shape.clip_frames, frames.shape[1]))
+    """One clip alone, so that nothing else can sway it. A long one runs in overlapping stretches, to the same end."""
+    frames, channels = _prepared(network, frames), network.shape.channels
     # In rows of the last block's output: each convolution looks one row of its own input further.
-    stride, reach = network.stride, len(shape.channels)
+    stride, reach = network.stride, len(channels)
     rows = len(frames) // stride
-    stretch = max(4 * reach, VALUES_AT_ONCE // (stride * network.width * max(shape.channels)))
-    mean, scale = backend.download(network.input_mean), backend.download(network.input_scale)
-    total = np.zeros((1, shape.channels[-1]))
+    stretch = max(4 * reach, VALUES_AT_ONCE // (stride * network.width * max(channels)))
+    total, top = np.zeros((1, channels[-1])), np.full((1, channels[-1]), -np.inf)
     for first in range(0, rows, stretch):
         low, last = max(0, first - reach), min(first + stretch, rows)
-        part = frames[low * stride : (last + reach) * stride]
-        x = network.buffers.get("image", 1, *part.shape, 1)
-        backend.write(x, ((part - mean) * scale).reshape(x.shape))
+        x = _images(network, frames[None, low * stride : (last + reach) * stride])
         for block in network.blocks.values():
             x = block.forward(x, None)
-        total += backend.download(network.average.over(x, first - low, last - low)) * ((last - first) / rows)
-    x = network.buffers.get("average", *total.shape)
-    backend.write(x, total)
+        mean, peak = network.pool.parts(x, first - low, last - low)
+        total, top = total + mean * ((last - first) / rows), np.maximum(top, peak)
+    x = network.buffers.get("pooled", *total.shape)
+    network.backend.write(x, total + top)
     for layer in network.dense.values():
         x = layer.forward(x, None)
     return x
+
+
+def embed_windows(network: Network, windows: Sequence[Matrix]) -> Array:
+    """As `embed_clip` on each, for clips no longer than the training length, in one batch."""
+    return network.embed(_images(network, np.stack([_prepared(network, window) for window in windows])))
+
+
+def _prepared(network: Network, frames: Matrix) -> Matrix:
+    frames, least = without_silence(frames, network.shape.silence), network.shape.clip_frames
+    return frames if len(frames) >= least else np.resize(frames, (least, frames.shape[1]))
+
+
+def _images(network: Network, clips: Matrix) -> Array:
+    mean, scale = map(network.backend.download, (network.input_mean, network.input_scale))
+    images = network.buffers.get("images", *clips.shape, 1)
+    network.backend.write(images, ((clips - mean) * scale)[..., None])
+    return images

@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from aclib import limits
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.conv import BlockWeights
+from aclib.io.records import Matrix
 from aclib.nnet.layers import Layer
 
 FIRST_SLOPE = 0.25
+POOL_SALT = limits.LAYERS  # hidden layers take their numbers
 
 
 class ConvBlock(Layer):
@@ -54,21 +57,46 @@ class ConvBlock(Layer):
             self.backend.assign(self.parameters[name], random.uniform(-bound, bound, self.parameters[name].value.shape))
 
 
-class GlobalAverage(Layer):
-    def __init__(self, backend: Backend) -> None:
+class GlobalPool(Layer):
+    """Each channel's mean, with `peaks` plus its largest mean over frequency; then dropout."""
+
+    def __init__(self, backend: Backend, peaks: bool, keep: float) -> None:
         super().__init__(backend)
+        self._peaks, self._keep = peaks, keep
         self._shape: tuple[int, ...] = ()
+        self._clock: Clock | None = None
 
     def forward(self, x: Array, clock: Clock | None) -> Array:
-        self._shape = x.shape
-        return self.over(x, 0, x.shape[1])
-
-    def over(self, x: Array, first: int, last: int) -> Array:
-        y = self.buffers.get("y", len(x), x.shape[3])
-        self.backend.conv.average(x, first, last, y)
+        self._shape, self._clock = x.shape, clock
+        y = self._vectors("y")
+        self.backend.conv.average(x, 0, x.shape[1], y)
+        if self._peaks:
+            self.backend.conv.add_peak(x, 0, x.shape[1], y, self._vectors("winners", exact=True))
+        self._drop(y)
         return y
+
+    def parts(self, x: Array, first: int, last: int) -> tuple[Matrix, Matrix]:
+        """The mean and the peak over some of the times, on the host. Without `peaks`, the peak is zero."""
+        self._shape = x.shape
+        y = self._vectors("y")
+        self.backend.conv.average(x, first, last, y)
+        mean = self.backend.download(y)
+        self.backend.write(y, np.zeros(y.shape))
+        if self._peaks:
+            self.backend.conv.add_peak(x, first, last, y, self._vectors("winners", exact=True))
+        return mean, self.backend.download(y)
 
     def backward(self, delta: Array, update: Callable[[Layer], None], is_first: bool) -> Array:
         input_delta = self.buffers.get("input_delta", *self._shape)
+        self._drop(delta)
         self.backend.conv.average_gradient(delta, input_delta)
+        if self._peaks:
+            self.backend.conv.add_peak_gradient(delta, self._vectors("winners", exact=True), input_delta)
         return input_delta
+
+    def _vectors(self, name: str, exact: bool = False) -> Array:
+        return self.buffers.get(name, self._shape[0], self._shape[3], exact=exact)
+
+    def _drop(self, values: Array) -> None:
+        if self._clock and self._keep < 1:
+            self.backend.dense.dropout(values, self._keep, self._clock, POOL_SALT)

@@ -47,13 +47,14 @@ class Dense(Layer):
     def __init__(
         self, backend: Backend, inputs: int, outputs: int, activation: Activation, *,
         keep: float = 1.0, salt: int = 0, gives_logits: bool = False, follows_sigmoid: bool = False,
+        starts_small: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(backend)
         self.weights = backend.parameter(outputs, inputs, in_products=True)
         self.bias = backend.parameter(outputs)
         self.parameters = {"weights": self.weights, "bias": self.bias}
         self.activation, self._keep, self._salt, self._gives_logits = activation, keep, salt, gives_logits
-        self._follows_sigmoid = follows_sigmoid
+        self._follows_sigmoid, self._starts_small = follows_sigmoid, starts_small
         self.x: Array = None
         self._y: Array = None
 
@@ -81,6 +82,8 @@ class Dense(Layer):
     def initialize(self, random: np.random.Generator) -> None:
         outputs, inputs = self.weights.value.shape
         deviation = np.sqrt(2 / (inputs if self.activation == Activation.RELU else inputs + outputs))
+        if self._starts_small:
+            deviation = np.sqrt(1 / (3 * inputs))  # pooled peaks are large, and would give a confident first guess
         weights = random.standard_normal((outputs, inputs), np.float32) * np.float32(deviation)
         if self._follows_sigmoid:
             # A sigmoid has a quarter of the slope, and outputs near one half, which the bias cancels.

@@ -10,7 +10,7 @@ from aclib.backend.ops.dense import Activation
 from aclib.errors import AclibError
 from aclib.io.records import Matrix
 from aclib.nnet.centroids import Centroids
-from aclib.nnet.conv import ConvBlock, GlobalAverage
+from aclib.nnet.conv import ConvBlock, GlobalPool
 from aclib.nnet.layers import Buffers, Dense, Layer
 from aclib.nnet.shape import Shape
 
@@ -19,7 +19,7 @@ CLASS_ARRAYS = ("output.weights", "output.bias", "centroids")
 
 
 class Network:
-    """Convolutional blocks and their average, if any; dense layers; then a softmax layer, centroids, or both."""
+    """Convolutional blocks and their pooling, if any; dense layers; then a softmax layer, centroids, or both."""
 
     def __init__(self, backend: Backend, width: int, shape: Shape, dropout: float = 0.0) -> None:
         self.backend, self.width, self.shape = backend, width, shape
@@ -32,7 +32,7 @@ class Network:
             f"block{number}": ConvBlock(backend, *sizes)
             for number, sizes in enumerate(zip((1, *shape.channels), shape.channels, pools, strict=False))
         }
-        self.average = GlobalAverage(backend)
+        self.pool = GlobalPool(backend, shape.peaks, keep=1 - dropout if shape.peaks else 1)
         width = shape.channels[-1] if shape.channels else width
 
         self.dense: dict[str, Layer] = {}
@@ -48,15 +48,16 @@ class Network:
             )
             width, follows_sigmoid = shape.embedding, False
         self.embedding_width = width
-        self.body = self.blocks | ({"average": self.average} if self.blocks else {}) | self.dense
+        self.body = self.blocks | ({"pool": self.pool} if self.blocks else {}) | self.dense
 
         classes = len(shape.classes)
         self.centroids = Centroids(backend, width, classes, shape.centroid_loss) if shape.centroid_loss else None
         self.output: Dense | None = None
         if classes and not shape.centroids_only:
             self.output = Dense(
-                backend, width, classes, Activation.LINEAR, gives_logits=True, follows_sigmoid=follows_sigmoid
-            )
+                backend, width, classes, Activation.LINEAR, gives_logits=True, follows_sigmoid=follows_sigmoid,
+                starts_small=bool(self.blocks) and not shape.hidden,
+            )  # fmt: skip
         self.layers = self.body | ({"output": self.output} if self.output else {})
 
     def initialize(self, seed: int) -> None:

@@ -7,9 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from aclib.errors import AclibError
+from aclib.features.logmel import log_floor
 from aclib.io.records import StepRecord
+from aclib.nnet.crops import cut_clips
 from aclib.nnet.shape import Shape
-from aclib.selection import PIECE_FRAMES, Selection
+from aclib.selection import Selection
 
 Value = TypeVar("Value")
 
@@ -18,6 +20,11 @@ SGD_RATE = 0.002
 NEWBOB_EPOCHS = 20
 CENTROID_WEIGHT = 0.005
 CLIP_FRAMES_RANGE = (32, 512)
+SILENCE_ABOVE_FLOOR = 0.05  # in log power
+
+PLUS_CHANNELS = (32, 64, 128, 256, 256)
+PLUS_CLIP_FRAMES_RANGE = (32, 128)
+PLUS_EPOCHS = 30
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,8 @@ class TrainingOptions:
     hidden: tuple[int, ...] | None = None
     activation: str | None = None
     dropout: float | None = None
+    label_smoothing: float | None = None
+    augment: bool | None = None
     optimizer: str = "adam"
     learning_rate: float | None = None
     momentum: float = 0.0
@@ -51,6 +60,9 @@ class Settings:
     shape: Shape
     centroid_weight: float
     dropout: float
+    label_smoothing: float
+    augment: bool
+    crops: int  # of each piece in an epoch
     optimizer: str
     learning_rate: float
     momentum: float
@@ -68,7 +80,13 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
     if options.centroid_weight is not None and (options.centroids_only or not options.centroid_loss):
         raise AclibError("--centroid-weight goes with --centroid-loss, beside a softmax layer")
     shape = _shape(options, train, init)
-    pieces, adam = train.pieces(shape.clip_frames or PIECE_FRAMES), options.optimizer == "adam"
+    plus, adam = shape.peaks, options.optimizer == "adam"
+    augment = _or(options.augment, plus)
+    if augment and not (shape.channels and log_floor(train.header) is not None):
+        raise AclibError("augmentation needs a CNN on the features of extract-feats --type logmel; see --no-augment")
+    if options.label_smoothing and shape.centroids_only:
+        raise AclibError("--label-smoothing needs a softmax layer")
+    pieces = cut_clips(train, shape) if shape.channels else train.pieces()
     class_sizes = np.bincount(pieces.classes, None if shape.channels else pieces.rows).astype(int).tolist()
     examples = sum(class_sizes)
     # A small corpus needs small batches and more epochs to get enough steps.
@@ -77,17 +95,25 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
     schedule = options.schedule or ("cosine" if adam else "newbob")
     fewest_epochs = 20 if shape.channels else 10
     epochs = min(100, max(fewest_epochs, math.ceil(1000 * batch_size / examples)))
+    crops = 1
+    if plus:
+        draws = min(_plus_steps(examples), options.max_steps or math.inf) * batch_size / examples
+        crops = max(1, round(draws / PLUS_EPOCHS))
+        epochs = max(round(draws / crops), 1)
     epochs = options.max_epochs or (NEWBOB_EPOCHS if schedule == "newbob" else epochs)
     if options.max_steps:
-        epochs = min(epochs, math.ceil(options.max_steps / math.ceil(examples / batch_size)))
+        epochs = min(epochs, math.ceil(options.max_steps / math.ceil(examples * crops / batch_size)))
     return Settings(
         shape=shape,
         centroid_weight=1.0 if shape.centroids_only else _or(options.centroid_weight, CENTROID_WEIGHT),
         dropout=_or(options.dropout, 0.3 if shape.activation == "relu" and adam else 0.0),
+        label_smoothing=_or(options.label_smoothing, 0.1 if plus else 0.0),
+        augment=augment,
+        crops=crops,
         optimizer=options.optimizer,
-        learning_rate=options.learning_rate or (0.001 if adam else SGD_RATE),
+        learning_rate=options.learning_rate or ((0.002 if plus else 0.001) if adam else SGD_RATE),
         momentum=options.momentum,
-        weight_decay=_or(options.weight_decay, 0.01 if adam else 0.0),
+        weight_decay=_or(options.weight_decay, (0.05 if plus else 0.01) if adam else 0.0),
         schedule=schedule,
         max_epochs=epochs,
         batch_size=batch_size,
@@ -96,21 +122,31 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
     )
 
 
+def _plus_steps(clips: int) -> float:
+    """3,000 for 300 clips and slowly more for more; fewer for a handful; never under 20 crops of each."""
+    return max(500, min(10 * clips, 3000 * (clips / 300) ** 0.2), 20 * clips / 32)
+
+
 def _shape(options: TrainingOptions, train: Selection, init: StepRecord | None) -> Shape:
     head = {"classes": train.classes, "centroid_loss": options.centroid_loss, "centroids_only": options.centroids_only}
     if init:
         shape = Shape.from_options(init.options | head)
         if init.kind == "rbm" and options.hidden == shape.hidden[: len(options.hidden or ())]:
             shape = replace(shape, hidden=options.hidden)  # the lower part of a stack is a stack
-        own = vars(shape) | {"arch": shape.kind}
+        own = vars(shape) | {"arch": "cnn-plus" if shape.peaks else shape.kind}
         for name in ("arch", "hidden", "activation", "channels", "embedding", "clip_frames"):
             if getattr(options, name) not in (None, own[name]):
                 raise AclibError(f"--{name.replace('_', '-')} differs from that of the --init model, {own[name]}")
         return shape
     body: dict[str, object] = {"activation": options.activation or "relu", "embedding": options.embedding or 0}
     if options.arch == "cnn":
-        clip_frames = options.clip_frames or int(np.clip(np.median(train.lengths), *CLIP_FRAMES_RANGE))
+        clip_frames = options.clip_frames or int(np.clip(train.median_frames, *CLIP_FRAMES_RANGE))
         body |= {"hidden": options.hidden or (), "channels": options.channels or (256, 256), "clip_frames": clip_frames}
+    elif options.arch == "cnn-plus":
+        clip_frames = options.clip_frames or int(np.clip(train.median_frames // 16 * 16, *PLUS_CLIP_FRAMES_RANGE))
+        floor = log_floor(train.header)
+        body |= {"hidden": options.hidden or (), "channels": options.channels or PLUS_CHANNELS, "peaks": True}
+        body |= {"clip_frames": clip_frames, "silence": None if floor is None else floor + SILENCE_ABOVE_FLOOR}
     elif options.channels or options.clip_frames:
         raise AclibError("--channels and --clip-frames go with --arch cnn")
     else:

@@ -19,6 +19,8 @@ class Shape:
     embedding: int = 0  # the width of a linear layer before the classifier, if any
     centroid_loss: str | None = None
     centroids_only: bool = False
+    peaks: bool = False  # whether a CNN adds each channel's peak over time to its mean; its last block does not pool
+    silence: float | None = None  # a CNN leaves out frames with no value above this
 
     def __post_init__(self) -> None:
         limits.check("the number of layers", len(self.hidden) + len(self.channels), limits.LAYERS)
@@ -38,13 +40,15 @@ class Shape:
 
     def pools(self, width: int) -> list[int]:
         """Each block halves time and frequency, for as long as both can be halved."""
-        return [2 if min(width, self.clip_frames) >> depth > 1 else 1 for depth in range(len(self.channels))]
+        pooled = len(self.channels) - self.peaks
+        sides = (min(width, self.clip_frames) >> depth for depth in range(len(self.channels)))
+        return [2 if side > 1 and depth < pooled else 1 for depth, side in enumerate(sides)]
 
     def options(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Shape":
-        values: dict[str, Any] = {field.name: options[field.name] for field in fields(cls)}
+        values: dict[str, Any] = {field.name: options[field.name] for field in fields(cls) if field.name in options}
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         return cls(**values)

@@ -1,5 +1,6 @@
 """A trained network as a step."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from aclib.backend.base import Array, Backend
 from aclib.errors import AclibError
-from aclib.io.records import Matrix, StepRecord
-from aclib.nnet.clips import embed_clip
+from aclib.io.records import EVIDENCE, Matrix, StepRecord
+from aclib.nnet.clips import embed_clip, embed_windows
+from aclib.nnet.familiarity import CENTROIDS, familiarities
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
 from aclib.step import Step, digest
@@ -42,7 +44,7 @@ class NetworkStep(Step):
         super().__init__(record)
         self.network = Network(backend, record.input_width, Shape.from_options(record.options))
         self.network.load(record.arrays)
-        self._output = record.options["output"]
+        self._output, self.temperature = record.options["output"], record.options.get("temperature", 1)
         if self.network.blocks:
             self.context, self.pools = None, True
 
@@ -55,8 +57,20 @@ class NetworkStep(Step):
         parts = (frames[first : first + ROWS_PER_PASS] for first in range(0, len(frames), ROWS_PER_PASS))
         return np.concatenate([self._finish(self.network.embed(self.network.normalize(part))) for part in parts])
 
+    def summarize(self, clips: Sequence[Matrix]) -> Matrix:
+        if self.pools and max(map(len, clips)) <= self.network.shape.clip_frames:
+            return self._finish(embed_windows(self.network, clips))
+        return super().summarize(clips)
+
     def _finish(self, embeddings: Array) -> Matrix:
         if self._output == "embeddings":
             return self.network.backend.download(embeddings)
-        log_posteriors = self.network.log_posteriors(embeddings)
-        return np.exp(log_posteriors) if self._output == "posteriors" else log_posteriors
+        logs = self.network.log_posteriors(embeddings)
+        if self.temperature != 1:
+            logs = (logs - logs.max(axis=1, keepdims=True)) / np.float32(self.temperature)
+            logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+        if self._output != EVIDENCE:
+            return np.exp(logs) if self._output == "posteriors" else logs
+        if CENTROIDS not in self.record.arrays:  # format 1 has none, so the posteriors stand in
+            return np.hstack([logs, np.exp(logs)])
+        return np.hstack([logs, familiarities(self.record.arrays, self.network.backend.download(embeddings))])

@@ -1,16 +1,20 @@
 """Supervised training, from labelled features to a network step."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+
+import numpy as np
 
 from aclib import provenance
 from aclib.backend.base import Backend
 from aclib.errors import AclibError
+from aclib.features.logmel import log_floor
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.batches import BatchSource
-from aclib.nnet.clips import ClipBatchSource
+from aclib.nnet.crops import CropSource
+from aclib.nnet.familiarity import Sample
 from aclib.nnet.network import CLASS_ARRAYS, NORMALIZATION, Network
 from aclib.nnet.optimizers import Adam, CentredSgd, Optimizer, Sgd
 from aclib.nnet.options import Settings, TrainingOptions, resolve
@@ -44,18 +48,21 @@ def train_network(
     network = _starting_network(backend, train, settings, init)
 
     valid_budget = int(budget * VALIDATION_SHARE_OF_BUDGET) if valid else 0
-    source = ClipBatchSource if network.blocks else BatchSource
-    batches = source(network, train, settings.batch_size, budget - valid_budget, settings.seed, settings.balance)
+    batches = _batch_source(network, train, settings, budget - valid_budget)
     validation = Validation(network, valid, budget - batches.bytes, by_recall=settings.balance) if valid else None
-    learner = Backprop(network, _optimizer(network, settings), settings.batch_size, settings.centroid_weight)
+    optimizer = _optimizer(network, settings)
+    learner = Backprop(network, optimizer, settings.batch_size, settings.centroid_weight, settings.label_smoothing)
     schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
     trainer = Trainer(learner, batches, schedule, validation, checkpoint)
     signature = train.signature(settings, budget, valid and valid.signature(), digest(network.weights()))
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)
     position = trainer.run()
-    recall = (validation or Validation(network, train, budget - batches.bytes, by_recall=True)).mean_recall()
-    check_learned(position, recall, len(valid or train), batches.class_shares())
+    sample = Sample(network, train)
+    recall, clips = (
+        (validation.mean_recall(), len(valid)) if validation and valid else (sample.mean_recall, sample.clips)
+    )
+    check_learned(position, recall, clips, batches.class_shares())
     log.info("keeping epoch %d", position.best_epoch)
 
     earlier = [init] if init else []
@@ -66,19 +73,30 @@ def train_network(
         "settings": {name: value for name, value in asdict(settings).items() if name != "shape"},
         "epochs": position.epochs,
         "best_epoch": position.best_epoch,
+        "median_frames": train.median_frames,
     }
-    return record_of(network, history)
+    record = record_of(network, history)
+    return replace(record, arrays=record.arrays | sample.arrays())
 
 
 def _starting_network(backend: Backend, train: Selection, settings: Settings, init: StepRecord | None) -> Network:
     network = Network(backend, train.header.width, settings.shape, settings.dropout)
     network.initialize(settings.seed)
     if init is None:
-        network.load(dict(zip(NORMALIZATION, mean_and_scale(train.matrices()), strict=True)), partly=True)
+        # The bands of a spectrogram share one mean and scale, as a convolution's kernels are shared among them.
+        is_image = network.blocks and log_floor(train.header) is not None
+        matrices = (frames.reshape(-1, 1) if is_image else frames for frames in train.matrices())
+        moments = (np.resize(values, network.width) for values in mean_and_scale(matrices))
+        network.load(dict(zip(NORMALIZATION, moments, strict=True)), partly=True)
     else:
         dropped = () if tuple(init.options["classes"]) == train.classes else CLASS_ARRAYS
         network.load({name: values for name, values in init.arrays.items() if name not in dropped}, partly=True)
     return network
+
+
+def _batch_source(network: Network, train: Selection, settings: Settings, budget: int) -> BatchSource:
+    shared = (network, train, settings.batch_size, budget, settings.seed, settings.balance)
+    return CropSource(*shared, settings.crops, settings.augment) if network.blocks else BatchSource(*shared)
 
 
 def _optimizer(network: Network, settings: Settings) -> Optimizer:

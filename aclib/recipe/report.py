@@ -1,4 +1,4 @@
-"""RESULTS.md and results.json."""
+"""RESULTS.md, results.json and report.html."""
 
 import json
 import platform
@@ -10,6 +10,7 @@ from aclib.corpus.datadir import fold_order
 from aclib.corpus.labels import read_labels
 from aclib.errors import AclibError, name_some
 from aclib.io.atomic import write_text
+from aclib.recipe.page import report_page
 from aclib.recipe.paper_tables import PAPERS
 from aclib.recipe.results import Experiment, Run
 from aclib.recipe.runner import locked
@@ -23,17 +24,19 @@ def write_report(folder: Path, title: str, paper: str | None, expected_folds: in
         if not experiment.systems:
             raise AclibError(f"{folder}: no system has up-to-date scores")
         folds = sorted(set(read_labels(folder / "data" / "utt2fold", "fold").values()), key=fold_order)
-        parts = [f"# Results: {escape_markdown(title)}", *_accuracies(experiment.systems, folds)]
+        notes = []
         if expected_folds and len(folds) < expected_folds:
-            parts.append(
+            notes.append(
                 f"This copy of the corpus has {len(folds)} of the {expected_folds} official folds, "
                 "so these figures are not comparable with published ones."
             )
-        parts += PAPERS[paper](experiment) if paper else []
         if outdated := sorted(set(experiment.outdated)):
-            parts.append(f"Left out, as their inputs have changed since: {escape_markdown(name_some(outdated, 20))}.")
-        parts.append(f"aclib {__version__}, NumPy {version('numpy')}, Python {platform.python_version()}.")
-        text = "\n\n".join(parts) + "\n"
+            notes.append(f"Left out, as their inputs have changed since: {name_some(outdated, 20)}.")
+        notes.append(f"aclib {__version__}, NumPy {version('numpy')}, Python {platform.python_version()}.")
+        parts = [f"# Results: {escape_markdown(title)}", *_accuracies(experiment.systems, folds)]
+        parts += PAPERS[paper](experiment) if paper else []
+        text = "\n\n".join([*parts, *map(escape_markdown, notes)]) + "\n"
+        write_text(folder / "report.html", report_page(experiment, title, len(folds), notes))
         summaries = {name: run.summary() for name, run in experiment.systems.items()}
         write_text(folder / "results.json", json.dumps(summaries, indent=2) + "\n")
         write_text(folder / "RESULTS.md", text)
@@ -41,16 +44,9 @@ def write_report(folder: Path, title: str, paper: str | None, expected_folds: in
 
 
 def _accuracies(systems: dict[str, Run], folds: list[str]) -> list[str]:
-    def spread(run: Run, metric: str) -> str:
-        deviation = run.deviation(metric)
-        return f"{run.mean(metric):.1f}" + ("" if deviation is None else f" ± {deviation:.1f}")
-
-    def covered(run: Run) -> str:
-        return f"{', '.join(run.folds)} ({len(run.folds)} of {len(folds)})"
-
     metrics = ("frame_accuracy", "clip_accuracy", "clip_mean_recall")
     means = [
-        [name, *(spread(run, metric) for metric in metrics), covered(run), "yes" if run.quick else "no"]
+        [name, *(run.spread(metric) for metric in metrics), run.coverage(len(folds)), "yes" if run.quick else "no"]
         for name, run in systems.items()
     ]
     by_fold = [

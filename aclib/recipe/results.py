@@ -1,6 +1,7 @@
 """An experiment's scores, gathered from every system and fold that is up to date."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,21 @@ class Run:
 
     def deviation(self, metric: str) -> float | None:
         return statistics.stdev(self.values(metric)) if len(self.folds) > 1 else None
+
+    def spread(self, metric: str) -> str:
+        deviation = self.deviation(metric)
+        return f"{self.mean(metric):.1f}" + ("" if deviation is None else f" ± {deviation:.1f}")
+
+    def coverage(self, fold_count: int) -> str:
+        return f"{', '.join(self.folds)} ({len(self.folds)} of {fold_count})"
+
+    def confusions(self) -> Counter[tuple[str, str]]:
+        """Clips by true class and answer, over all folds."""
+        counts = Counter[tuple[str, str]]()
+        for scores in self.folds.values():
+            for truth, row in zip(scores["classes"], scores["clip_confusion"], strict=True):
+                counts.update({(truth, answer): n for answer, n in zip(scores["classes"], row, strict=True) if n})
+        return counts
 
     @property
     def quick(self) -> bool:

@@ -11,6 +11,8 @@ from aclib.errors import AclibError, name_some
 from aclib.io.records import Matrix, Table
 from aclib.progress import log
 
+MISTAKES_KEPT = 20
+
 
 @dataclass(frozen=True)
 class Confusions:
@@ -19,6 +21,7 @@ class Confusions:
     classes: tuple[str, ...]
     frames: np.ndarray
     clips: np.ndarray
+    mistakes: Sequence[dict[str, Any]]  # the most confident
 
     def summary(self) -> dict[str, Any]:
         """Everything in percent, ready for JSON."""
@@ -36,6 +39,7 @@ class Confusions:
                 for index in present
             },
             **{f"{unit}_confusion": m.tolist() for unit, m in counts.items()},
+            "mistakes": self.mistakes,
         }
 
 
@@ -49,14 +53,18 @@ def count_confusions(
     trained = provenance.pairs_in(table.header.steps, provenance.FITTED, provenance.PRETRAINED)
     held_out = provenance.pairs_in(table.header.steps, provenance.HELD_OUT)
     frames, clips = (np.zeros((len(classes), len(classes)), np.int64) for _ in range(2))
-    seen, validated = [], 0
+    seen, mistakes, validated = [], [], 0
     for utterance in table.only(labels).utterances:
         label = labels[utterance.key]
         if provenance.is_among(trained, utterance.source, label):
             seen.append(utterance.key)
         validated += (utterance.source, label) in held_out
         frames[number_of[label]] += np.bincount(utterance.frames.argmax(axis=1), minlength=len(classes))
-        clips[number_of[label], _as_logs(utterance.frames).sum(axis=0, dtype=np.float64).argmax()] += 1
+        logs = _as_logs(utterance.frames).mean(axis=0, dtype=np.float64)
+        clips[number_of[label], logs.argmax()] += 1
+        if (answer := classes[logs.argmax()]) != label:
+            probability = float(1 / np.exp(logs - logs.max()).sum())
+            mistakes.append({"key": utterance.key, "label": label, "answer": answer, "probability": probability})
     if seen and not allow_seen:
         raise AclibError(
             f"{table.name}: the model or an earlier stage was trained on the source recordings of {len(seen)} keys "
@@ -64,7 +72,8 @@ def count_confusions(
         )
     if validated:
         log.warning("%d keys come from recordings that chose the model's epoch, which flatters the result", validated)
-    return Confusions(classes, frames, clips)
+    mistakes.sort(key=lambda mistake: -mistake["probability"])
+    return Confusions(classes, frames, clips, mistakes[:MISTAKES_KEPT])
 
 
 def _classes_of(table: Table, given: tuple[str, ...]) -> tuple[str, ...]:

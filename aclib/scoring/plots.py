@@ -37,7 +37,7 @@ def plot_embeddings(panels: Sequence[Embeddings], titles: Sequence[str], path: P
     figure.legend(
         handles, [*panels[0].classes, "centroid"], loc="outside right center", ncols=legend_columns, frameon=False
     )
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 @matplotlib.rc_context(PLAIN_TEXT)
@@ -55,7 +55,7 @@ def plot_distances(embeddings: Embeddings, path: Path) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     figure.supxlabel("Euclidean distance")
     figure.supylabel("share of distances (%)")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 @matplotlib.rc_context(PLAIN_TEXT)
@@ -67,10 +67,10 @@ def plot_context_sweep(curves: Mapping[str, Mapping[int, float]], path: Path) ->
     axes.set_xticks(sorted({context for curve in curves.values() for context in curve}))
     axes.grid(alpha=0.3)
     axes.legend()
-    _save(figure, path)
+    save_figure(figure, path)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     if (form := path.suffix[1:].lower()) not in FORMATS:
         raise AclibError(f"{path}: a figure's name ends in .{', .'.join(FORMATS)}")
     figure.savefig(image := io.BytesIO(), format=form, dpi=130)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Your own sounds. --corpus is a folder per class, a CSV table of clips, a Kaldi data directory, or, with
-# --annotations, a folder of long recordings. After the folds, one more model of each system learns from all but
-# the validation fold.
+# --annotations, a folder of long recordings. After the folds, one more model of each system learns from all the
+# data, and is calibrated on the folds' predictions.
 source "$(dirname "$0")/../steps/recipe.sh"
 
-systems=nn own_options=--annotations
+systems=cnn-plus own_options=--annotations
 own_usage='
   --annotations [NAME=]PATH  A set of timed annotations; may be repeated.'
 parse_options "$@"
@@ -25,4 +25,7 @@ if [[ -z $folds ]]; then
   for system in "${system_list[@]}"; do build "$system"; done
 fi
 report
-if in_stage 4; then printf '\nTo label new audio:\n  classify %q FILE...\n' "$exp/${system_list[0]}/fold$fold/final.mdl" >&2; fi
+if in_stage 4; then
+  model=$exp/${system_list[0]}/fold$fold/final.mdl
+  printf '\nTo label new clips, or find events in recordings:\n  classify %q FILE...\n  detect %q FILE...\n' "$model" "$model" >&2
+fi

@@ -52,9 +52,25 @@ use_fold() {
 build() {
   [[ $built == *" $1 "* ]] && return
   built+="$1 "
-  local dir=$exp/$1/fold$fold
+  local dir
+  dir=$(folder_of "$1")
   # shellcheck source=/dev/null
   source "$recipes/systems/$1.sh"
+  [[ $fold != all ]] || calibrate "$1"
+}
+
+# folder_of SYSTEM: where it is trained on the current fold.
+folder_of() {
+  if [[ $fold == all ]]; then printf %s "$exp/$1/foldall/uncalibrated"; else printf %s "$exp/$1/fold$fold"; fi
+}
+
+# calibrate SYSTEM: writes its model of all the data, with what the folds' test sets say of its confidence.
+calibrate() {
+  local name held_out=() model=$exp/$1/foldall/final.mdl
+  for name in "${fold_list[@]}"; do
+    held_out+=(--fold "$exp/$1/fold$name/final.mdl" "$exp/splits/fold$name/test/utt2label")
+  done
+  step 2 "$model" calibrate "${held_out[@]}" "$feats" "$dir/final.mdl" "$model"
 }
 
 # run_systems [BEFORE [AFTER]]: every system on every fold, between the recipe's own functions for that fold.

@@ -1,12 +1,12 @@
 # The parts that systems are made of. They use $split, the current fold's train, valid and test directories.
 # shellcheck shell=bash disable=SC2154
 
-# features NAME: sets feats to the corpus's archive for conf/NAME.conf, extracting it on first use.
+# features NAME [BASE]: sets feats to the corpus's archive for conf/NAME.conf, which may amend conf/BASE.conf.
 features() {
   feats=$exp/feats/$1.h5
   [[ $extracted == *" $1 "* ]] && return
   extracted+="$1 "
-  configure "$1"
+  configure "${@:2}" "$1"
   step 1 "$feats" extract-feats "${config[@]}" ${extract_options[@]+"${extract_options[@]}"} "$exp/data" "$feats"
 }
 extracted=' '
@@ -25,6 +25,15 @@ train_network() {
   configure network "${names[@]}"
   step 2 "$1/final.mdl" nnet-train "${config[@]}" "${@:4}" --seed "$seed" \
     --valid "$split/valid/utt2label" "$3" "$split/train/utt2label" "$1/final.mdl"
+}
+
+# train_on_everything DIR CONF FEATS: writes DIR/final.mdl, from all that is not tested.
+train_on_everything() {
+  configure split
+  step 1 "$split-whole" split-data ${config[@]+"${config[@]}"} --valid-share 0 --valid-fold none --seed "$seed" \
+    --test-fold "${fold/#all/none}" "$exp/data" "$split-whole"
+  configure network "$2"
+  step 2 "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$split-whole/train/utt2label" "$1/final.mdl"
 }
 
 # evaluate DIR FORWARD_STAGE FEATS [PART]: writes DIR/PART.json, the scores of DIR/final.mdl on test or valid.

@@ -9,6 +9,7 @@ from aclib.features.deltas import Deltas
 from aclib.features.frontend import FrontEndOptions
 from aclib.features.logmel import LogMel
 from aclib.features.normalize import NormalizeUtterance
+from aclib.features.pooling import PoolStats
 from aclib.features.splice import SpliceDct
 from aclib.io.model import read_model, write_model
 from aclib.nnet.shape import Shape
@@ -44,6 +45,8 @@ def test_the_hierarchy(hierarchy, tmp_path):
     [
         ([], Shape((), "relu", CLASSES, channels=(8, 16), clip_frames=40, centroid_loss="l2")),
         ([], Shape((9,), "relu", CLASSES, (8, 8, 8), 5, embedding=2, centroid_loss="l2", centroids_only=True)),
+        ([], Shape((), "relu", CLASSES, (8, 8, 8), 16, peaks=True, silence=-5.0)),
+        ([PoolStats.create(60, 9, True), PoolStats.create(419, 3)], Shape((), "relu", CLASSES)),
         (
             [NormalizeUtterance.create(60), Deltas.create(60), SpliceDct.create(180, 3, 0)],
             Shape((9,), "sigmoid", CLASSES, centroid_loss="inner", centroids_only=True),
@@ -53,5 +56,5 @@ def test_the_hierarchy(hierarchy, tmp_path):
 def test_every_other_step(corpus, cpu, tmp_path, steps, shape):
     records = [step.record for step in (LogMel.create(FrontEndOptions()), *steps)]
     network, _ = random_network(cpu, records[-1].output_width, shape)
-    write_model(tmp_path / "a.mdl", [*records, record_of(network, {})])
+    write_model(tmp_path / "a.mdl", [*records, record_of(network, {}).tempered(1.5)])
     assert_exports_alike(tmp_path / "a.mdl", [corpus / "sounds/bird/001.wav"], tmp_path, "logmel")

@@ -7,7 +7,7 @@ import pytest
 import scipy.fft
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import correlate1d
+from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from aclib.chain import Chain
 from aclib.corpus.synthetic import synthesize
@@ -17,6 +17,7 @@ from aclib.features.frontend import FrontEndOptions
 from aclib.features.logmel import LogMel
 from aclib.features.mfcc import Mfcc
 from aclib.features.normalize import NormalizeUtterance, mean_and_scale
+from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
 
 SOUND = (synthesize("bird", 3, np.random.default_rng(0)) + 0.01).astype(np.float32)
@@ -94,6 +95,22 @@ def test_deltas_are_kaldis_filters():
     np.testing.assert_allclose(Deltas.create(4).apply(FRAMES), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("window", [1, 7, 65, 217])
+def test_pooled_statistics_agree_with_scipy(window):
+    x = np.pad(FRAMES.astype(float), ((200, 200), (0, 0)), "edge")
+    mean, *changes = (
+        uniform_filter1d(values, window, axis=0)
+        for values in (
+            x,
+            *(abs(np.roll(x, -a, 0) - np.roll(x, b, 0)) for a, b in ((1, 0), (2, 2), (8, 8))),
+            abs(np.diff(x)),
+        )
+    )
+    expected = np.hstack([mean, maximum_filter1d(x, window, axis=0) - mean, x - mean, *changes])[200:-200]
+    np.testing.assert_allclose(PoolStats.create(4, window, texture=True).apply(FRAMES), expected, atol=1e-5)
+    np.testing.assert_allclose(PoolStats.create(4, window).apply(FRAMES), expected[:, :12], atol=1e-5)
+
+
 def test_normalization_in_parts_and_on_constants():
     frames = np.hstack([FRAMES * 3 + 1000, np.full((60, 1), -15.9, np.float32)])
     mean, scale = mean_and_scale(np.split(frames, [1, 25]))
@@ -105,7 +122,12 @@ def test_normalization_in_parts_and_on_constants():
 @given(st.integers(1, 60), st.lists(st.integers(0, 60), max_size=5), st.integers(1, 4000))
 def test_frame_steps_in_blocks_give_exactly_the_whole_result(monkeypatch, length, cuts, block_values):
     monkeypatch.setattr("aclib.chain.BLOCK_VALUES", block_values)
-    steps = [Deltas.create(4), SpliceDct.create(12, 7, 3), SparseSplice.create(36, [-4, 9])]
+    steps = [
+        Deltas.create(4),
+        SpliceDct.create(12, 7, 3),
+        SparseSplice.create(36, [-4, 9]),
+        PoolStats.create(72, 11, True),
+    ]
     *_, whole = itertools.accumulate(steps, lambda frames, step: step.apply(frames), initial=FRAMES[:length])
     blocks = Chain(steps).stream(np.split(FRAMES[:length], sorted(cuts)))
     np.testing.assert_array_equal(np.concatenate(list(blocks)), whole)

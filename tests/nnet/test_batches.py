@@ -7,7 +7,7 @@ from aclib.chain import Chain
 from aclib.features.splice import SparseSplice
 from aclib.io.archive import Archive
 from aclib.nnet.batches import BatchSource
-from aclib.nnet.clips import ClipBatchSource
+from aclib.nnet.crops import CropSource
 from aclib.nnet.network import Network
 from aclib.nnet.schedules import Newbob
 from aclib.nnet.shape import Shape
@@ -66,7 +66,7 @@ def test_balancing_draws_classes_equally_often(cpu, tmp_path):
 
 def test_short_clips_repeat_and_long_ones_are_cropped(backend, tmp_path):
     network = Network(backend, 3, Shape((), "relu", ("0", "1"), channels=(8,), clip_frames=8))
-    images, labels = draw_epoch(ClipBatchSource(network, selection(tmp_path, [3, 8, 29]), 5, 1 << 30, seed=0))
+    images, labels = draw_epoch(CropSource(network, selection(tmp_path, [3, 8, 29]), 5, 1 << 30, seed=0))
     times = sorted((image[0][0][0], [frame[2][0] for frame in image]) for image in images)
     assert times[:2] == [(0, [0, 1, 2, 0, 1, 2, 0, 1]), (1, list(range(8)))]
     assert [(u, run[0] // 9, np.diff(run).tolist()) for u, run in times[2:]] == [(2, n, [1] * 7) for n in range(3)]
@@ -80,3 +80,13 @@ def test_newbob_halves_for_good_and_then_stops():
         states.append((schedule.rate, schedule.stopped))
     assert states[:5] == [(8, False), (8, False), (4, False), (2, False), (1, False)]
     assert states[5][1]
+
+
+def test_crops_leave_out_silence_unless_a_clip_has_nothing_else(cpu, tmp_path):
+    matrices = {"mixed": np.repeat([[0], [5], [0], [6]], [42, 2, 38, 1], axis=0), "silent": np.ones((3, 1))}
+    data = Selection.of(Archive(save(tmp_path / "a.h5", matrices)), Chain(), {"mixed": "0", "silent": "1"})
+    network = Network(cpu, 1, Shape((), "relu", ("0", "1"), channels=(8,), clip_frames=4, peaks=True, silence=2))
+    images, labels = draw_epoch(CropSource(network, data, 3, 1 << 30, seed=0, crops=2))
+    assert sorted(zip(labels, np.reshape(images, (-1, 4)).tolist(), strict=True)) == [
+        *[(0, [5] * 4)] * 2, *[(0, [6] * 4)] * 2, *[(1, [1] * 4)] * 2
+    ]  # fmt: skip

@@ -24,15 +24,16 @@ SHAPES = {
 WIDTH, BATCH = 13, 5
 
 
-def check_gradients(network, weights, x, dropout=0.0):
+def check_gradients(network, weights, x, dropout=0.0, smoothing=0.0):
     backend, shape, labels = network.backend, network.shape, np.arange(len(x)) % 3
     weight = 1.0 if shape.centroids_only else 0.7
-    learner = Backprop(network, Sgd(backend, network.layers), len(x), weight)
+    learner = Backprop(network, Sgd(backend, network.layers), len(x), weight, smoothing)
     run_steps(learner, x, labels, [0.0])
-    masks = dropout and [(backend.download(layer._y) != 0) / (1 - dropout) for layer in network.dense.values()]
+    dropped = [network.output.x] if shape.peaks else [layer._y for layer in network.dense.values()]
+    masks = dropout and [(backend.download(y) != 0) / (1 - dropout) for y in dropped]
 
     def loss(name, change):
-        return oracles.loss(shape, weights | {name: weights[name] + change}, x, labels, weight, masks)
+        return oracles.loss(shape, weights | {name: weights[name] + change}, x, labels, weight, masks, smoothing)
 
     assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.02 if bf16(backend) else 1e-4)
     random = np.random.default_rng(1)
@@ -61,6 +62,14 @@ def test_gradients_with_dropout(backend, activation):
     check_gradients(*random_network(backend, WIDTH, Shape((20, 11), activation, CLASSES), dropout=0.4), x, dropout=0.4)
 
 
+def test_gradients_with_peaks_dropout_and_label_smoothing(backend):
+    shape = Shape((), "relu", CLASSES, channels=(8, 8, 40), clip_frames=17, peaks=True)
+    x = np.random.default_rng(2).normal(size=(BATCH, 17, WIDTH, 1)).astype(np.float32)
+    network, weights = random_network(backend, WIDTH, shape, dropout=0.3)
+    check_gradients(network, weights, x, dropout=0.3, smoothing=0.2)
+    assert 0.2 < np.mean(backend.download(network.output.x) == 0) < 0.4
+
+
 @pytest.mark.parametrize("rows_per_thread", [1, 1000])
 def test_dense_gradients_with_threads_on_rows_or_columns(cpu, monkeypatch, rows_per_thread):
     monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
@@ -71,9 +80,9 @@ def test_dense_gradients_with_threads_on_rows_or_columns(cpu, monkeypatch, rows_
 
 @pytest.mark.parametrize("side", [4, 6])
 def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch, side):
-    monkeypatch.setattr("aclib.backend.cpu.conv._cheapest_side", lambda x: side)
+    monkeypatch.setattr("aclib.backend.cpu.blocks._cheapest_side", lambda x: side)
     monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
-    monkeypatch.setattr("aclib.backend.cpu.conv.TILES_AT_ONCE", 4)
+    monkeypatch.setattr("aclib.backend.cpu.blocks.TILES_AT_ONCE", 4)
     shape = Shape((40,), "relu", CLASSES, channels=(8, 16, 8, 8, 8), clip_frames=37)
     x = np.random.default_rng(2).normal(size=(BATCH, 37, 21, 1)).astype(np.float32)
     check_gradients(*random_network(cpu, 21, shape), x)

@@ -11,7 +11,7 @@ import pytest
 from aclib.io.model import read_model
 from tests.support.stages import ENVIRONMENT, assert_same, shell
 
-RECIPE = 'aclib recipe custom --quick --corpus "$1" --exp "$2" "${@:3}"'
+RECIPE = 'aclib recipe custom --quick --systems nn --corpus "$1" --exp "$2" "${@:3}"'
 
 
 def results(exp):

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+import aclib
 from aclib.corpus.datadir import read_data_dir
 from aclib.corpus.synthetic import SOUNDS, synthesize
 from aclib.io.model import read_model
@@ -57,9 +58,9 @@ def test_urbansound8k_downloads_and_makes_the_papers_table_and_figures(corpus, t
 def test_esc10_and_esc50(corpus, tmp_path):
     layout = ("meta/esc50.csv", "filename,fold,category,esc10,src_file", "{number}.wav,{fold},{label},True,{number}")
     with serving(packed_corpus(corpus, tmp_path / "packed", *layout, "zip")) as (url, _):
-        shell('aclib recipe esc10 --quick --folds 1 --systems nn --url "$1"', url, cwd=tmp_path)
+        shell('aclib recipe esc10 --quick --folds 1 --systems hdnn-plus --url "$1"', url, cwd=tmp_path)
     shell('"$1"/recipes/esc50/run.sh --quick --folds 1 --systems gmm --corpus packed', ROOT, cwd=tmp_path)
-    assert systems(tmp_path / "exp/esc10")["nn"]["clip_accuracy"] > 40
+    assert systems(tmp_path / "exp/esc10")["hdnn-plus"]["clip_accuracy"] > 60
     assert systems(tmp_path / "exp/esc50")["gmm"]["clip_accuracy"] > 40
 
 
@@ -95,12 +96,16 @@ def test_custom_on_one_long_recording_with_a_few_calls(tmp_path):
     (tmp_path / "field").mkdir()
     soundfile.write(tmp_path / "field/night.flac", samples, 16000)
     (tmp_path / "field/night.txt").write_text("".join(f"{onset}\t{onset + 0.3}\tcall\n" for onset in onsets))
-    result = shell("aclib recipe custom --quick --corpus field --annotations field", cwd=tmp_path)
-    assert "balanced" in result.stderr
-    summary = systems(tmp_path / "exp/custom")["nn"]
-    assert (len(summary["folds"]), summary["frame_mean_recall"] > 90) == (5, True)
-    assert "classify ./exp/custom/nn/foldall/final.mdl" in result.stderr
-    assert read_model(tmp_path / "exp/custom/nn/foldall/final.mdl").last.options["classes"] == ["background", "call"]
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/prepare.conf").write_text("--num-folds=3")
+    result = shell("aclib recipe custom --quick --corpus field --annotations field --conf conf", cwd=tmp_path)
+    summary, model = systems(tmp_path / "exp/custom")["cnn-plus"], tmp_path / "exp/custom/cnn-plus/foldall/final.mdl"
+    assert (len(summary["folds"]), summary["clip_mean_recall"] > 90) == (3, True)
+    assert "detect ./exp/custom/cnn-plus/foldall/final.mdl" in result.stderr
+    assert read_model(model).last.history["calibration"]["clips"] == sum(f["clips"] for f in summary["folds"].values())
+    events = aclib.load(model, "cpu").detect(tmp_path / "field/night.flac")
+    assert {event.label for event in events} == {"call"}
+    np.testing.assert_allclose([event.onset for event in events], onsets, atol=0.2)
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):

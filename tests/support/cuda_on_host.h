@@ -15,6 +15,7 @@
 #define __launch_bounds__(threads)
 #define __shared__ static
 #define __expf expf
+#define __cosf cosf
 
 static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 

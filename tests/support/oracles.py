@@ -30,7 +30,8 @@ def embed(shape, weights, x, training, masks=None):
     for number, pool in enumerate(shape.pools(x.shape[2]) if shape.channels else ()):
         x = conv_block(x, of(f"block{number}"), training, pool)
     if shape.channels:
-        x = x.mean((1, 2))
+        x = x.mean((1, 2)) + (x.mean(2).max(1) if shape.peaks else 0)
+        x, masks = (x * masks[0], masks[1:]) if masks and shape.peaks else (x, masks)
     for number in range(len(shape.hidden)):
         x = x @ weights[f"hidden{number}.weights"].T + weights[f"hidden{number}.bias"]
         x = expit(x) if shape.activation == "sigmoid" else np.maximum(x, 0)
@@ -49,9 +50,10 @@ def log_posteriors(shape, weights, x):
     return log_softmax(x @ weights["output.weights"].T + weights["output.bias"], axis=1)
 
 
-def loss(shape, weights, x, labels, centroid_weight, masks=None):
+def loss(shape, weights, x, labels, centroid_weight, masks=None, smoothing=0.0):
     x, rows = embed(shape, weights, x, True, masks), np.arange(len(labels))
-    total = -log_posteriors(shape, weights, x)[rows, labels].sum()
+    targets = (1 - smoothing) * np.eye(len(shape.classes))[labels] + smoothing / len(shape.classes)
+    total = -(log_posteriors(shape, weights, x) * targets).sum()
     if shape.centroid_loss == "centre":
         total += centroid_weight * np.square(x - weights["centroids"][labels]).sum() / 2
     elif shape.centroid_loss and not shape.centroids_only:

@@ -22,7 +22,9 @@ class CpuBackend(Backend):
     memory_budget = 2 << 30
     bytes_per_value = 4
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, brief: bool = False) -> None:
+        """A `brief` process prefers starting soon to running fast."""
+        self._brief = brief
         self._workers = Workers(threads or usable_cores())
         self.description = f"cpu ({self._workers.count} thread{'s' * (self._workers.count > 1)})"
 
@@ -42,7 +44,7 @@ class CpuBackend(Backend):
     def conv(self) -> ConvOps:
         from aclib.backend.cpu.conv import CpuConv
 
-        return CpuConv(self._workers)
+        return CpuConv(self._workers, self._brief)
 
     @cached_property
     def mixtures(self) -> CpuMixtures:

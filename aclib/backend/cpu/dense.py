@@ -48,7 +48,10 @@ class CpuDense(DenseOps):
         out: Array,
     ) -> None:  # fmt: skip
         self.affine(x, weights, bias, activation, out)
-        self._by_columns(partial(self._kernels.dropout, out, np.float32(keep), _seed(clock), salt), out)
+        self.dropout(out, keep, clock, salt)
+
+    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
+        self._by_columns(partial(self._kernels.dropout, values, np.float32(keep), _seed(clock), salt), values)
 
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         self._by_columns(partial(self._kernels.sample, probabilities, _seed(clock), out), out)

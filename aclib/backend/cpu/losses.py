@@ -14,13 +14,18 @@ class CpuLosses(LossOps):
             logits -= logits.max(axis=1, keepdims=True)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
-    def cross_entropy(self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array) -> None:
+    def cross_entropy(
+        self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
+    ) -> None:
         rows = np.arange(len(logits))
         delta[...] = logits
         self.log_softmax(delta)
-        totals -= weight * delta[rows, labels]
+        totals -= weight * (1 - smoothing) * delta[rows, labels]
+        if smoothing:
+            totals -= weight * smoothing * delta.mean(axis=1)
         np.exp(np.maximum(delta, LOWEST_LOG), out=delta)
-        delta[rows, labels] -= 1
+        delta -= smoothing / delta.shape[1]
+        delta[rows, labels] -= 1 - smoothing
         delta *= weight
 
     def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:

@@ -25,7 +25,7 @@ class CudaConv(ConvOps):
         self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
     ) -> None:
         arguments = (frames, labels, order, clock.position, out, out_labels)
-        self._launch("conv.gather_clips", out.size, *arguments, *out.shape[:3], pitch(frames))
+        self._launch("clips.gather", out.size, *arguments, *out.shape[:3], pitch(frames))
 
     def average(self, x: Array, first: int, last: int, out: Array) -> None:
         batch, height, width, channels = x.shape
@@ -36,6 +36,12 @@ class CudaConv(ConvOps):
         batch, height, width, channels = out.shape
         sizes = (batch, height * width, channels, pitch(delta))
         _over_pixels(self._launch, "average_gradient", out.size // 8, delta, out, *sizes)
+
+    def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
+        self._launch("clips.add_peak", out.size, x, out, winners, first, last, *x.shape, pitch(out))
+
+    def add_peak_gradient(self, delta: Array, winners: Array, out: Array) -> None:
+        self._launch("clips.add_peak_gradient", out.size // out.shape[1], delta, winners, out, *out.shape, pitch(delta))
 
 
 class _Block(BlockOps):

@@ -34,6 +34,9 @@ class CudaDense(DenseOps):
         self._launch.times(x, weights, out, transposed=True)
         self._activate(out, bias, activation, float(keep), clock.seeds, clock.position, salt)
 
+    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
+        self._activate(values, None, Activation.LINEAR, float(keep), clock.seeds, clock.position, salt)
+
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         arguments = (probabilities, clock.seeds, clock.position, out)
         self._launch("dense.sample", _eights(out), *arguments, len(out), pitch(out))

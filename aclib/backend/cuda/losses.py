@@ -12,8 +12,10 @@ class CudaLosses(LossOps):
     def log_softmax(self, logits: Array) -> None:
         self._launch("losses.log_softmax", len(logits) * WARP, logits, *extent(logits))
 
-    def cross_entropy(self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array) -> None:
-        arguments = (logits, labels, float(weight), delta, totals)
+    def cross_entropy(
+        self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
+    ) -> None:
+        arguments = (logits, labels, float(weight), float(smoothing), delta, totals)
         self._launch("losses.cross_entropy", len(logits) * WARP, *arguments, *extent(logits))
 
     def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:

@@ -2,11 +2,27 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import IntEnum
 
 from aclib.backend.base import Array, Clock, Parameter
 
 NORM_MOMENTUM, NORM_EPSILON = 0.1, 1e-5
 CHANNEL_GROUP, MOST_CHANNELS = 8, 2048
+FIXED_ONE = 1024
+
+
+class Crop(IntEnum):
+    """The columns of a table of crops, all int32. The last two kinds count in units of 1 / FIXED_ONE."""
+
+    FIRST_ROW = 0  # of the clip
+    LENGTH = 1
+    OFFSET = 2  # into the clip, which repeats
+    BAND_SHIFT = 3  # beyond either end, the edge band repeats
+    TIME_MASK = 4  # and 5: the first row set to zero, and the one after the last
+    BAND_MASK = 6  # and 7
+    SPEED = 8  # the clip's rows per row of the crop
+    CURVE = 9  # to 12: added to each row, as the weights of cos(k * pi * band / (bands - 1)) for k from 0
+    COLUMNS = 13
 
 
 @dataclass(frozen=True)
@@ -45,10 +61,7 @@ class ConvOps(ABC):
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
     ) -> None:
-        """The clock's batch of `order`, whose rows are a clip's first frame, its length and where its crop starts.
-
-        A clip shorter than `out` repeats.
-        """
+        """The clock's batch of `order`, a table of crops."""
 
     @abstractmethod
     def average(self, x: Array, first: int, last: int, out: Array) -> None:
@@ -57,3 +70,10 @@ class ConvOps(ABC):
     @abstractmethod
     def average_gradient(self, delta: Array, out: Array) -> None:
         """Of the average over whole images."""
+
+    @abstractmethod
+    def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
+        """Add the largest mean over frequency among those times, and store its time in `winners` (fp32)."""
+
+    @abstractmethod
+    def add_peak_gradient(self, delta: Array, winners: Array, out: Array) -> None: ...

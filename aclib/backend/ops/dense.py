@@ -36,6 +36,10 @@ class DenseOps(ABC):
         """`affine`; then each value is divided by `keep` with that probability, and is otherwise zero."""
 
     @abstractmethod
+    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
+        """The second half of `affine_dropout`, in place. The same clock and salt drop the same places."""
+
+    @abstractmethod
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         """Bernoulli draws. Both backends draw the same numbers from the same clock."""
 

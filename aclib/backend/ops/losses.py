@@ -13,8 +13,13 @@ class LossOps(ABC):
         """In place, along each row."""
 
     @abstractmethod
-    def cross_entropy(self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array) -> None:
-        """Add `weight` times each row's loss to that row of `totals`, and store the gradient of that in `delta`."""
+    def cross_entropy(
+        self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
+    ) -> None:
+        """Add `weight` times each row's loss to that row of `totals`, and store the gradient of that in `delta`.
+
+        `smoothing` is the share of each target that is spread evenly over all classes.
+        """
 
     @abstractmethod
     def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aclib.corpus.splits import GAP_SECONDS
+from aclib.io.records import BACKGROUND
 
-BACKGROUND = "background"
 SHORTEST_BACKGROUND, LONGEST_BACKGROUND = 0.02, 30.0
 
 

@@ -16,6 +16,7 @@ from aclib.errors import AclibError
 from aclib.io.audio import sndfile
 from aclib.io.audio.blocks import Block, as_floats
 from aclib.io.audio.containers import inspect_container
+from aclib.io.audio.live import LiveStream, Pcm
 from aclib.io.commands import is_command, open_reader
 from aclib.io.records import Matrix
 from aclib.progress import log
@@ -30,6 +31,19 @@ def read_audio(location: str | Path, rate: int) -> Iterator[Matrix]:
     """Blocks of samples within 1. A string may also be `-` or `command |`; a Path is always a file."""
     with _seekable(location) as file:
         yield from _as_mono(_decode(file), rate, location)
+
+
+def follow_audio(descriptor: int, rate: int, raw: Pcm | None = None) -> Iterator[Matrix]:
+    """The same for a live stream, with an empty block at each pause. Other formats than PCM are read to their end."""
+    stream = LiveStream(descriptor, raw)
+    if stream.pcm:
+        yield from _as_mono(_checked(stream.blocks(MIX_WINDOW_SECONDS)), rate, "-")
+        return
+    log.warning("the stream is not PCM in WAV, so nothing is printed before it ends; raw samples need --rate")
+    with tempfile.TemporaryFile(buffering=0) as copy, open(descriptor, "rb", closefd=False) as pipe:
+        copy.write(stream.head)
+        shutil.copyfileobj(pipe, copy)
+        yield from _as_mono(_decode(copy), rate, "-")
 
 
 def convert_audio(samples: np.ndarray, own_rate: int, rate: int) -> Iterator[Matrix]:
@@ -102,7 +116,7 @@ def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
     seconds = 0.0
     for block in blocks:
         limits.check("the sample rate", block.rate, limits.SAMPLE_RATE)
-        if not -LOUDEST_SAMPLE <= block.samples.min() <= block.samples.max() <= LOUDEST_SAMPLE:
+        if not -LOUDEST_SAMPLE <= block.samples.min(initial=0) <= block.samples.max(initial=0) <= LOUDEST_SAMPLE:
             row, channel = np.argwhere(~(np.abs(block.samples) <= LOUDEST_SAMPLE))[0]
             fault = "impossibly loud" if np.isfinite(block.samples[row, channel]) else "non-finite"
             raise AclibError(f"{fault} sample at {seconds + row / block.rate:.3f} s")
@@ -134,10 +148,14 @@ def _resample(blocks: Iterator[Matrix], own_rate: int, rate: int) -> Iterator[Ma
         yield from blocks
         return
     resampler = soxr.ResampleStream(own_rate, rate, num_channels=1, dtype="float32")
-    produced, samples = 0, np.empty(0, np.float32)
+    produced, latest = 0, np.empty(0, np.float32)
     for samples in blocks:
-        resampled = resampler.resample_chunk(samples)
+        if not len(samples):
+            yield samples  # a live stream's pause
+            continue
+        resampled, latest = resampler.resample_chunk(samples), samples
         produced += len(resampled)
-        yield resampled
-    rest = resampler.resample_chunk(samples[:0], last=True)
-    yield rest if produced or len(rest) else samples[:1]
+        if len(resampled):
+            yield resampled
+    rest = resampler.resample_chunk(latest[:0], last=True)
+    yield rest if produced or len(rest) else latest[:1]

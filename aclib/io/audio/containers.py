@@ -14,6 +14,7 @@ from aclib.io.audio.window import Window
 UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
 SOX_UNKNOWN_SIZE = 0x7FFFF000
 LEAST_PLACEHOLDER_SIZE = 0x7F000000
+WAV_MAGIC = (b"RIFF", b"RF64", b"BW64")
 SPHERE_HEADER_BYTES = 1024
 FLAC_HEADER = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 SCAN_BYTES = 1 << 22
@@ -47,9 +48,13 @@ def id3_size(header: bytes) -> int:
     return 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:10])))
 
 
+def is_placeholder_size(declared: int, frame_bytes: int) -> bool:
+    return declared in UNKNOWN_SIZES or 0 <= SOX_UNKNOWN_SIZE - declared < max(frame_bytes, 1)
+
+
 def _inspect(file: Window, size: int) -> Container:
     start = _read_at(file, 0, 12)
-    if start[:4] in (b"RIFF", b"RF64", b"BW64") and start[8:] == b"WAVE":
+    if start[:4] in WAV_MAGIC and start[8:] == b"WAVE":
         return _inspect_wav(file, size)
     if start[:4] == b"OggS":
         return _inspect_ogg(file, size)
@@ -101,7 +106,7 @@ def _inspect_wav(file: Window, size: int) -> Container:
         raise AclibError(f"damaged: no samples within the first {MOST_CHUNKS:,} chunks")
     declared, present = long_size or declared, size - position
     if declared > present:
-        if declared in UNKNOWN_SIZES or 0 <= SOX_UNKNOWN_SIZE - declared < max(frame_bytes, 1):
+        if is_placeholder_size(declared, frame_bytes):
             return Container(length_unknown=True)
         promised, found = (amount / max(bytes_per_second, 1) for amount in (declared, present))
         raise AclibError(f"truncated: the header says {promised:.3f} s, {found:.3f} s are present")

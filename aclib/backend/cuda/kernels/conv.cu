@@ -44,17 +44,6 @@ KERNEL take_sums(float* sums, float* first, float* second, int channels) {
   sums[c] = sums[channels + c] = 0;
 }
 
-// Each example is a first row, a length and an offset; a short clip repeats.
-KERNEL gather_clips(const real* frames, const int* labels, const int* order, const int* position, real* out,
-                    int* out_labels, int batch, int height, int width, int pitch) {
-  offset place = thread_number();
-  int column = place % width, row = place / width % height, clip = place / width / height;
-  if (clip >= batch) return;
-  const int* example = order + 3 * ((offset)*position * batch + clip);
-  out[place] = frames[((offset)example[0] + (example[2] + row) % example[1]) * pitch + column];
-  if (row == 0 && column == 0) out_labels[clip] = labels[example[0]];
-}
-
 KERNEL channel_moments(const real* x, float* sums, int pixels, int channels) {
   int channel = thread_number() % (channels / 8) * 8;
   Eight totals = {}, squares = {};

@@ -37,7 +37,7 @@ INLINE void activate_rows(T* values, const float* bias, int activation, float ke
   int row, column;
   if (!locate(rows, pitch, row, column)) return;
   T* place = values + (offset)row * pitch + column;
-  Eight x = load8(place), b = load8(bias + column);
+  Eight x = load8(place), b = bias ? load8(bias + column) : Eight{};
   unsigned row_seed = seeds ? mix(mix(seeds[*position] + salt) + row) : 0;
   EACH_OF_8(i) {
     float y = x[i] + b[i];

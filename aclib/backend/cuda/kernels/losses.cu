@@ -10,16 +10,20 @@ KERNEL log_softmax(float* logits, int rows, int columns, int pitch) {
 }
 
 // One warp per row.
-KERNEL cross_entropy(const float* logits, const int* labels, float weight, real* delta, float* totals, int rows,
-                     int columns, int pitch) {
+KERNEL cross_entropy(const float* logits, const int* labels, float weight, float smoothing, real* delta, float* totals,
+                     int rows, int columns, int pitch) {
   offset row = thread_number() / WARP;
   if (row >= rows) return;
   const float* line = logits + row * pitch;
   int lane = threadIdx.x % WARP, label = labels[row];
-  float normaliser = log_sum_exp(line, columns);
-  for (int c = lane; c < columns; c += WARP)
-    put(delta + row * pitch + c, weight * (expf(line[c] - normaliser) - (c == label)));
-  if (lane == 0) totals[row] += weight * (normaliser - line[label]);
+  float normaliser = log_sum_exp(line, columns), loss = 0;
+  for (int c = lane; c < columns; c += WARP) {
+    float target = (c == label) * (1 - smoothing) + smoothing / columns;
+    put(delta + row * pitch + c, weight * (expf(line[c] - normaliser) - target));
+    loss += target * (normaliser - line[c]);
+  }
+  loss = warp_sum(loss);
+  if (lane == 0) totals[row] += weight * loss;
 }
 
 // One warp per row and class.

@@ -1,0 +1,54 @@
+from typing import Any
+
+import click
+
+from aclib.cli import options
+from aclib.cli.stage import stage
+
+
+@stage("calibrate")
+@click.option(
+    "--fold",
+    "folds",
+    type=(str, str),
+    metavar="MODEL LABELS",
+    multiple=True,
+    required=True,
+    help="A model of the same system, and keys of FEATS that it was not trained on. May be repeated.",
+)
+@options.device
+@options.allow_commands
+@click.argument("feats")
+@click.argument("source", metavar="IN_MODEL")
+@click.argument("target", metavar="OUT_MODEL")
+def command(
+    feats: str, source: str, target: str, folds: tuple[tuple[str, str], ...], allow_commands: bool, **device: Any
+) -> None:
+    """Give a model honest probabilities, and a threshold for sounds unlike any class.
+
+    Both come from held-out predictions: of the folds' models, or of the model itself.
+
+    \b
+    Example:
+      aclib calibrate --fold final.mdl valid/utt2label logmel.h5 final.mdl calibrated.mdl
+    """
+    from aclib.calibration import UNCALIBRATED_THRESHOLDS, Answer, calibrated, held_out_answers
+    from aclib.cli.running import inference_backend
+    from aclib.corpus.labels import read_labels
+    from aclib.errors import AclibError
+    from aclib.io.model import check_model_output, read_model, write_model
+    from aclib.io.records import Table
+    from aclib.io.tables import random_access
+
+    check_model_output(target)
+    model, backend = read_model(source, list(UNCALIBRATED_THRESHOLDS)), inference_backend(**device)
+    answers: list[Answer] = []
+    with random_access(feats, allow_commands) as archive:
+        for path, labels in folds:
+            other = read_model(path)
+            if [step.kind for step in other.steps] != [step.kind for step in model.steps]:
+                raise AclibError(f"{path} has other steps than {source}, so its answers say nothing of it")
+            answers += held_out_answers(
+                other, Table(archive.path, archive.header, archive), read_labels(labels), backend
+            )
+    write_model(target, model.ending_in(calibrated(model.last, answers)).steps)

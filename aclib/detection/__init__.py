@@ -1,0 +1,1 @@
+"""Timed events in recordings and live streams."""

@@ -1,0 +1,92 @@
+"""From samples to each frame's level and smoothed class scores, for any kind of model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from aclib import limits
+from aclib.chain import Chain
+from aclib.detection.grid import on_grid, padded
+from aclib.errors import AclibError
+from aclib.features.frontend import FrontEnd
+from aclib.features.pooling import slide
+from aclib.io.records import Matrix, Utterance
+from aclib.step import Step
+
+SAMPLES_AT_ONCE = 1 << 17
+FRAMES_AT_ONCE = 1024
+WINDOW_FRAMES_AT_ONCE = 2048
+HOPS_PER_WINDOW, LONGEST_HOP_SECONDS = 4, 0.5
+UNRECORDED_WINDOW_SECONDS = 4.0  # models of format 1 do not say how long their clips were
+LOWEST_POWER = np.float32(1e-20)
+LEVEL = -1  # the last column: dB below full scale
+
+
+class Evidence:
+    """`steps` follow the front end, and the last one gives log scores and then familiarities."""
+
+    def __init__(self, front_end: FrontEnd, steps: Sequence[Step], smoothing: float, silence: float) -> None:
+        self._front_end, self._chain, self._silence = front_end, Chain(steps), silence
+        self._smoothing = 2 * round(smoothing / front_end.frame_shift / 2) + 1
+        context = self._chain.context
+        self._window = 0 if context else _trained_length(steps, front_end.frame_shift)
+        self._hop = max(1, min(self._window // HOPS_PER_WINDOW, round(LONGEST_HOP_SECONDS / front_end.frame_shift)))
+        before = (self._window - self._hop) // 2
+        self._context = context or (before, self._window - self._hop - before)
+        self.blur = max(self._context) + self._hop + self._smoothing // 2  # frames to which a sound spreads
+
+    def rows(self, samples: Iterable[Matrix]) -> Iterator[Matrix]:
+        """For each frame: log scores, familiarities and the level. Empty blocks pass through."""
+        front, half = self._front_end, self._smoothing // 2
+        edge = front.length // 2 if front.centred else 0
+        count = max(1, SAMPLES_AT_ONCE // front.fft_size)
+        frames = on_grid(padded(samples, edge, edge, 0), self._features, front.length, front.shift, count)
+        scores = self._by_window(frames) if self._window else self._by_frame(frames)
+        return on_grid(padded(scores, half, half, -np.inf), self._smooth, self._smoothing, 1, FRAMES_AT_ONCE)
+
+    def _features(self, samples: Matrix) -> Matrix:
+        windows = self._front_end.windows(samples)
+        centred = windows - windows.mean(axis=1, keepdims=True)
+        levels = 10 * np.log10(np.vecdot(centred, centred) / windows.shape[1] + LOWEST_POWER)
+        return np.column_stack([self._front_end.transform(windows), levels])
+
+    def _by_frame(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
+        def compute(rows: Matrix) -> Matrix:
+            excerpt = Utterance("", rows[:, :LEVEL], "", margins=self._context)
+            return np.column_stack([_finite(self._chain.frames_of(excerpt)), rows[self._context[0] :][:count, LEVEL]])
+
+        count = max(FRAMES_AT_ONCE, 8 * sum(self._context))
+        return on_grid(padded(frames, *self._context, None), compute, sum(self._context) + 1, 1, count)
+
+    def _by_window(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
+        """Each window speaks for the hop in its middle. NaN marks the frames beyond the recording."""
+        (before, after), hop = self._context, self._hop
+        count = max(1, WINDOW_FRAMES_AT_ONCE // self._window)
+
+        def compute(rows: Matrix) -> Matrix:
+            windows = (rows[first : first + self._window] for first in range(0, count * hop, hop))
+            scores = self._chain.summarize([window[~np.isnan(window[:, LEVEL]), :LEVEL] for window in windows])
+            levels = rows[before : before + count * hop, LEVEL]
+            return np.column_stack([np.repeat(_finite(scores), hop, axis=0), levels]).reshape(count, hop, -1)
+
+        for block in on_grid(padded(frames, before, after + hop - 1, np.nan), compute, self._window, hop, count):
+            yield block[~np.isnan(block[..., LEVEL])] if len(block) else block
+
+    def _smooth(self, rows: Matrix) -> Matrix:
+        """Means over the frames that are not silent."""
+        audible = rows[:, [LEVEL]] > self._silence
+        sums = slide(np.add, np.where(audible, rows[:, :LEVEL], 0), self._smoothing)
+        counts = slide(np.add, audible.astype(np.float32), self._smoothing)
+        return np.column_stack([sums / np.maximum(counts, 1), rows[self._smoothing // 2 :][: len(sums), LEVEL]])
+
+
+def _trained_length(steps: Sequence[Step], frame_shift: float) -> int:
+    records = [step.record for step in steps]
+    lengths = [record.options.get("clip_frames") or record.history.get("median_frames") for record in records]
+    return min(int(next(filter(None, lengths), UNRECORDED_WINDOW_SECONDS / frame_shift)), limits.CONTEXT_FRAMES)
+
+
+def _finite(scores: Matrix) -> Matrix:
+    if not np.isfinite(scores).all():
+        raise AclibError("the model's scores for it are not finite")
+    return scores

@@ -1,0 +1,127 @@
+"""WAV or raw PCM from a pipe, passed on as it arrives."""
+
+import io
+import os
+import select
+import struct
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import soundfile
+
+from aclib import limits
+from aclib.errors import AclibError
+from aclib.io.audio.blocks import Block
+from aclib.io.audio.containers import WAV_MAGIC, is_placeholder_size
+
+SAMPLE_BYTES = {"PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8, "ULAW": 1, "ALAW": 1}
+READ_BYTES = 1 << 20
+MOST_HEADER_BYTES = 1 << 26
+PAUSE_SECONDS = 0.25  # the longest that samples wait for more before they are worked on
+
+
+@dataclass(frozen=True)
+class Pcm:
+    rate: int
+    channels: int = 1
+    subtype: str = "PCM_16"  # libsndfile's name; little-endian
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.channels * SAMPLE_BYTES[self.subtype]
+
+    def decode(self, data: bytes) -> Block:
+        settings = {"samplerate": self.rate, "channels": self.channels, "subtype": self.subtype, "endian": "LITTLE"}
+        return Block(
+            soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True, format="RAW", **settings)[0], self.rate
+        )
+
+
+class LiveStream:
+    def __init__(self, descriptor: int, raw: Pcm | None) -> None:
+        """`raw` says what the stream holds if it has no WAV header."""
+        self._descriptor, self._declared = descriptor, None
+        self.head = self._read(12)
+        if self.head[:4] in WAV_MAGIC and self.head[8:] == b"WAVE":
+            self.pcm = self._read_wav_header()
+            if raw and (self.pcm is None or self.pcm.rate != raw.rate):
+                raise AclibError("this is a WAV stream, whose header contradicts --rate")
+        else:
+            self.pcm = raw
+        if self.pcm:
+            limits.check("the sample rate", self.pcm.rate, limits.SAMPLE_RATE)
+
+    def blocks(self, mix_seconds: int) -> Iterator[Block]:
+        """An empty block marks a pause. Several channels come in the same windows as from a file, to mix down alike."""
+        assert self.pcm
+        pcm, waiting = self.pcm, bytearray()
+        unit = pcm.frame_bytes * (mix_seconds * pcm.rate if pcm.channels > 1 else 1)
+        for data in self._sample_bytes():
+            waiting += data
+            while len(waiting) >= unit:
+                size = unit if pcm.channels > 1 else len(waiting) // unit * unit
+                yield pcm.decode(bytes(waiting[:size]))
+                del waiting[:size]
+            if not data:
+                yield Block(np.zeros((0, 1), np.float32), pcm.rate)
+        # A recorder that is stopped may leave part of a sample.
+        if size := len(waiting) // pcm.frame_bytes * pcm.frame_bytes:
+            yield pcm.decode(bytes(waiting[:size]))
+
+    def _read_wav_header(self) -> Pcm | None:
+        while len(chunk := self._read(8)) == 8:
+            self.head += chunk
+            name, size = struct.unpack("<4sI", chunk)
+            if name == b"data":
+                break
+            limits.check("the size of the WAV header", len(self.head) + size, MOST_HEADER_BYTES)
+            self.head += self._read(size + size % 2)
+        else:
+            raise AclibError("truncated: the stream ends before its samples start")
+        try:
+            info = soundfile.info(io.BytesIO(self.head + bytes(4096)))
+        except soundfile.LibsndfileError:
+            return None
+        if info.subtype not in SAMPLE_BYTES:
+            return None
+        pcm = Pcm(info.samplerate, info.channels, info.subtype)
+        self.head, self._declared = b"", None if is_placeholder_size(size, pcm.frame_bytes) else size
+        return pcm
+
+    def _sample_bytes(self) -> Iterator[bytes]:
+        if self._declared is not None:
+            present = 0
+            for data in self._arrivals(self._declared):
+                present += len(data)
+                yield data
+            if present < self._declared:
+                raise AclibError(f"truncated: the header says {self._declared:,} bytes of samples, {present:,} came")
+            yield b""
+            self.head = self._read(8 + self._declared % 2)
+            name = self.head[self._declared % 2 :][:4]
+            if name in WAV_MAGIC:
+                raise AclibError("several WAV files are joined end to end; join their samples instead, as sox does")
+            if len(name) < 4 or all(32 <= byte < 127 for byte in name[:3]):  # metadata, and not more samples
+                for _ in self._arrivals():
+                    pass
+                return
+        if self.head:
+            yield self.head
+        yield from self._arrivals()
+
+    def _arrivals(self, most: float = np.inf) -> Iterator[bytes]:
+        """Empty bytes mark a pause: nothing more is ready, and something has waited long enough."""
+        due = None
+        while most > 0:
+            if due and not select.select([self._descriptor], [], [], max(0, due - time.monotonic()))[0]:
+                due = None
+                yield b""
+            if not (data := os.read(self._descriptor, int(min(READ_BYTES, most)))):
+                return
+            due, most = due or time.monotonic() + PAUSE_SECONDS, most - len(data)
+            yield data
+
+    def _read(self, size: int) -> bytes:
+        return b"".join(self._arrivals(size))
