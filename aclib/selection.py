@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from aclib.chain import Chain
 from aclib.errors import AclibError, name_some
 from aclib.io.archive import Archive
-from aclib.io.records import Header, Matrix
+from aclib.io.records import BACKGROUND, Header, Matrix
 from aclib.provenance import ANY_CLASS, Pair
 
 PIECE_FRAMES = 1000
@@ -84,7 +84,9 @@ class Selection:
 
     @property
     def median_frames(self) -> int:
-        return int(np.median(self.lengths))
+        """Of the sounds, and not of the background between them."""
+        is_sound = np.array(self.classes)[self.targets] != BACKGROUND
+        return int(np.median(self.lengths[is_sound] if is_sound.any() else self.lengths))
 
     def subset(self, chosen: NDArray[np.bool_]) -> "Selection":
         return replace(self, positions=self.positions[chosen], targets=self.targets[chosen])
@@ -107,6 +109,15 @@ class Selection:
         if not np.isfinite(excerpt.padded).all():
             raise AclibError(f"{self.archive.path}: {excerpt.key} holds a value that is not finite")
         return self.pending.frames_of(excerpt)
+
+    def surroundings(self, pieces: Pieces, number: int, most: int) -> tuple[Matrix, Matrix]:
+        """Up to so many frames before and after a sound that was cut from a recording; none if steps are pending."""
+        position, empty = int(pieces.utterances[number]), np.zeros((0, self.header.width), np.float32)
+        is_background = self.classes[pieces.classes[number]] == BACKGROUND
+        if most <= 0 or is_background or self.pending.steps or not self.archive.margins[position].any():
+            return empty, empty
+        excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), (most, most))
+        return excerpt.padded[: excerpt.margins[0]], excerpt.padded[len(excerpt.padded) - excerpt.margins[1] :]
 
     def matrices(self) -> Iterator[Matrix]:
         pieces = self.pieces()

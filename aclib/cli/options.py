@@ -144,7 +144,7 @@ def _detection_option(name: str, text: str) -> Decorator:
 detection = group(
     _detection_option("threshold", "The probability that an event must reach."),
     _detection_option("familiarity", "The likeness to its class that it must reach.  [default: the model's]"),
-    _detection_option("smoothing", "Seconds over which scores are averaged."),
+    _detection_option("smoothing", "Seconds over which scores are averaged.  [default: half of a training clip, at most 1]"),
     _detection_option("min_duration", "Shorter events are left out; in seconds."),
     _detection_option("min_gap", "Events of one class that lie closer are joined; in seconds."),
     _detection_option("silence", "Quieter frames belong to no event; in dB from full scale."),

@@ -17,7 +17,8 @@ SAMPLES_AT_ONCE = 1 << 17
 FRAMES_AT_ONCE = 1024
 WINDOW_FRAMES_AT_ONCE = 2048
 HOPS_PER_WINDOW, LONGEST_HOP_SECONDS = 4, 0.5
-UNRECORDED_WINDOW_SECONDS = 4.0  # models of format 1 do not say how long their clips were
+LONGEST_SMOOTHING_SECONDS = 1.0
+UNRECORDED_CLIP_SECONDS = 4.0  # models of format 1 do not say how long their clips were
 LOWEST_POWER = np.float32(1e-20)
 LEVEL = -1  # the last column: dB below full scale
 
@@ -25,12 +26,17 @@ LEVEL = -1  # the last column: dB below full scale
 class Evidence:
     """`steps` follow the front end, and the last one gives log scores and then familiarities."""
 
-    def __init__(self, front_end: FrontEnd, steps: Sequence[Step], smoothing: float, silence: float) -> None:
+    def __init__(self, front_end: FrontEnd, steps: Sequence[Step], smoothing: float | None, silence: float) -> None:
         self._front_end, self._chain, self._silence = front_end, Chain(steps), silence
-        self._smoothing = 2 * round(smoothing / front_end.frame_shift / 2) + 1
+        records, shift = [step.record for step in steps], front_end.frame_shift
+        typical = records[-1].history.get("median_frames", round(UNRECORDED_CLIP_SECONDS / shift))
+        if smoothing is None:
+            smoothing = min(LONGEST_SMOOTHING_SECONDS, typical * shift / 2)
+        self._smoothing = 2 * round(smoothing / shift / 2) + 1
         context = self._chain.context
-        self._window = 0 if context else _trained_length(steps, front_end.frame_shift)
-        self._hop = max(1, min(self._window // HOPS_PER_WINDOW, round(LONGEST_HOP_SECONDS / front_end.frame_shift)))
+        trained = next(filter(None, (record.options.get("clip_frames") for record in records)), typical)
+        self._window = 0 if context else min(trained, limits.CONTEXT_FRAMES)
+        self._hop = max(1, min(self._window // HOPS_PER_WINDOW, round(LONGEST_HOP_SECONDS / shift)))
         before = (self._window - self._hop) // 2
         self._context = context or (before, self._window - self._hop - before)
         self.blur = max(self._context) + self._hop + self._smoothing // 2  # frames to which a sound spreads
@@ -78,12 +84,6 @@ class Evidence:
         sums = slide(np.add, np.where(audible, rows[:, :LEVEL], 0), self._smoothing)
         counts = slide(np.add, audible.astype(np.float32), self._smoothing)
         return np.column_stack([sums / np.maximum(counts, 1), rows[self._smoothing // 2 :][: len(sums), LEVEL]])
-
-
-def _trained_length(steps: Sequence[Step], frame_shift: float) -> int:
-    records = [step.record for step in steps]
-    lengths = [record.options.get("clip_frames") or record.history.get("median_frames") for record in records]
-    return min(int(next(filter(None, lengths), UNRECORDED_WINDOW_SECONDS / frame_shift)), limits.CONTEXT_FRAMES)
 
 
 def _finite(scores: Matrix) -> Matrix:

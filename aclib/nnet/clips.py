@@ -12,15 +12,14 @@ from aclib.nnet.network import Network
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations in a stretch of a long clip
 
 
-def audible(frames: Matrix, silence: float) -> NDArray[np.bool_]:
-    return frames.max(axis=1) > silence
+def audible(frames: Matrix, silence: float | None) -> NDArray[np.bool_]:
+    return np.ones(len(frames), bool) if silence is None else frames.max(axis=1) > silence
 
 
 def without_silence(frames: Matrix, silence: float | None) -> Matrix:
     """A clip of nothing but silence stays whole."""
-    if silence is None or not (kept := audible(frames, silence)).any():
-        return frames
-    return frames[kept]
+    kept = audible(frames, silence)
+    return frames if kept.all() or not kept.any() else frames[kept]
 
 
 def embed_clip(network: Network, frames: Matrix) -> Array:

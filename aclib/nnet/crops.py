@@ -23,7 +23,10 @@ def cut_clips(selection: Selection, shape: Shape) -> Pieces:
 
 
 class CropSource(BatchSource):
-    """An epoch takes `crops` random crops of each piece. A short piece repeats to the training length."""
+    """An epoch takes `crops` random crops of each piece. A short piece repeats to the training length.
+
+    A network with peaks also hears a short segment within its real surroundings, as `detect` will show it.
+    """
 
     def __init__(
         self, network: Network, selection: Selection, batch_size: int, budget: int, seed: int, balance: bool = False,
@@ -38,23 +41,40 @@ class CropSource(BatchSource):
         return images, self._batch_labels
 
     def _cut(self, selection: Selection) -> Pieces:
-        pieces, silence = cut_clips(selection, self._network.shape), self._network.shape.silence
-        if silence is None:
+        pieces = cut_clips(selection, self._network.shape)
+        self._around = np.zeros((len(pieces), 2), np.int64)  # rows before and after the sound itself
+        if not self._network.shape.peaks:
             return pieces
-        rows = np.array([audible(selection.read(pieces, number), silence).sum() for number in range(len(pieces))])
+        rows, heard = np.zeros(len(pieces), np.int64), np.zeros(len(pieces), bool)
+        for number in range(len(pieces)):
+            before, sound, after = self._parts(pieces, number)
+            rows[number], self._around[number] = len(before) + len(sound) + len(after), (len(before), len(after))
+            heard[number] = audible(sound, self._network.shape.silence).any()
         # Silence teaches nothing, unless it is all that its clip holds.
-        kept = (rows > 0) | ~np.isin(pieces.utterances, pieces.utterances[rows > 0])
-        return replace(pieces, rows=np.where(rows > 0, rows, pieces.rows)).subset(kept)
+        kept = heard | ~np.isin(pieces.utterances, pieces.utterances[heard])
+        self._around = self._around[kept]
+        return replace(pieces, rows=rows).subset(kept)
 
     def _read(self, number: int) -> Matrix:
-        return without_silence(super()._read(number), self._network.shape.silence)
+        return np.concatenate(self._parts(self._pieces, number))
+
+    def _parts(self, pieces: Pieces, number: int) -> tuple[Matrix, Matrix, Matrix]:
+        """So little to either side that every crop holds the whole sound."""
+        shape = self._network.shape
+        sound = without_silence(self._selection.read(pieces, number), shape.silence)
+        before, after = self._selection.surroundings(pieces, number, (shape.clip_frames - len(sound)) * shape.peaks)
+        return before[audible(before, shape.silence)], sound, after[audible(after, shape.silence)]
 
     def _examples_in(self, group: NDArray[np.int64]) -> NDArray[np.int64]:
         return np.full(len(group), self._crops)
 
     def _examples(self, group: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.int64]:
         network, group = self._network, np.repeat(group, self._crops)
-        crops = plain_crops(self._first_rows[group], self._pieces.rows[group], network.shape.clip_frames, random)
+        cut = self._around[group]
+        if cut.any():
+            cut = cut * random.integers(2, size=(len(group), 1))  # half of the crops hold the sound alone
+        firsts, lengths = self._first_rows[group] + cut[:, 0], self._pieces.rows[group] - cut.sum(axis=1)
+        crops = plain_crops(firsts, lengths, network.shape.clip_frames, random)
         if self._augmented:
             scale = float(self.backend.download(network.input_scale).mean())
             augment(crops, network.shape.clip_frames, network.width, scale, random)

@@ -8,7 +8,7 @@ import numpy as np
 
 from aclib.errors import AclibError
 from aclib.features.logmel import log_floor
-from aclib.io.records import StepRecord
+from aclib.io.records import BACKGROUND, StepRecord
 from aclib.nnet.crops import cut_clips
 from aclib.nnet.shape import Shape
 from aclib.selection import Selection
@@ -88,7 +88,7 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
         raise AclibError("--label-smoothing needs a softmax layer")
     pieces = cut_clips(train, shape) if shape.channels else train.pieces()
     class_sizes = np.bincount(pieces.classes, None if shape.channels else pieces.rows).astype(int).tolist()
-    examples = sum(class_sizes)
+    examples, uneven = sum(class_sizes), max(class_sizes) > UNEVEN_CLASSES_RATIO * min(class_sizes)
     # A small corpus needs small batches and more epochs to get enough steps.
     frame_batch = min(1024, max(32, 1 << int(math.log2(max(1, examples // 100)))))
     batch_size = options.batch_size or (min(32, examples) if shape.channels else frame_batch)
@@ -117,7 +117,7 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
         schedule=schedule,
         max_epochs=epochs,
         batch_size=batch_size,
-        balance=_or(options.balance, max(class_sizes) > UNEVEN_CLASSES_RATIO * min(class_sizes)),
+        balance=_or(options.balance, uneven or (plus and BACKGROUND in train.classes)),
         seed=options.seed,
     )
 

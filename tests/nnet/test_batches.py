@@ -6,6 +6,8 @@ import pytest
 from aclib.chain import Chain
 from aclib.features.splice import SparseSplice
 from aclib.io.archive import Archive
+from aclib.io.records import Header, Utterance
+from aclib.io.tables import write_table
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.crops import CropSource
 from aclib.nnet.network import Network
@@ -90,3 +92,14 @@ def test_crops_leave_out_silence_unless_a_clip_has_nothing_else(cpu, tmp_path):
     assert sorted(zip(labels, np.reshape(images, (-1, 4)).tolist(), strict=True)) == [
         *[(0, [5] * 4)] * 2, *[(0, [6] * 4)] * 2, *[(1, [1] * 4)] * 2
     ]  # fmt: skip
+
+
+def test_a_short_segment_is_heard_alone_and_in_its_surroundings(cpu, tmp_path):
+    frames = np.arange(1, 13, dtype=np.float32)[:, None]
+    write_table(str(tmp_path / "a.h5"), Header(1), [Utterance(key, frames, key, margins=(5, 5)) for key in "ab"])
+    data = Selection.of(Archive(tmp_path / "a.h5"), Chain(), {"a": "background", "b": "call"})
+    network = Network(cpu, 1, Shape((), "relu", data.classes, channels=(8,), clip_frames=4, peaks=True))
+    images, labels = draw_epoch(CropSource(network, data, 10, 1 << 30, seed=0, crops=50))
+    assert set(zip(labels, map(tuple, np.reshape(images, (-1, 4)).tolist()), strict=True)) == {
+        (0, (6, 7, 6, 7)), (1, (6, 7, 6, 7)), (1, (4, 5, 6, 7)), (1, (5, 6, 7, 8)), (1, (6, 7, 8, 9)),
+    }  # fmt: skip
