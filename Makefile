@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 SCRIPTS := bin/aclib .ci/run $(wildcard recipes/*/*.sh egs/*.sh)
 
-.PHONY: install demo test lint format docs clean
+.PHONY: install demo test bench lint format docs clean
 
 install: $(VENV)/.installed
 
@@ -12,6 +12,11 @@ demo: $(VENV)/.installed
 # The tests start hundreds of stages, which would each compile their modules anew.
 test: $(VENV)/.installed-dev
 	env -u PYTHONDONTWRITEBYTECODE $(VENV)/bin/pytest -q -n auto --dist worksteal
+
+# Options go in BENCH; see benchmarks/run.py --help.
+bench: $(VENV)/.installed-dev
+	$(VENV)/bin/pip install --quiet torch
+	env -u PYTHONDONTWRITEBYTECODE $(VENV)/bin/python benchmarks/run.py $(BENCH)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

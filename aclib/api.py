@@ -35,7 +35,9 @@ def write_archive(
         Utterance(key, np.asarray(frames, np.float32), sources[key] if sources else key)
         for key, frames in matrices.items()
     ]
-    if not utterances or any(utterance.padded.ndim != 2 or not utterance.padded.size for utterance in utterances):
+    if not utterances or any(
+        len(utterance.padded.shape) != 2 or 0 in utterance.padded.shape for utterance in utterances
+    ):
         raise AclibError("an archive needs at least one key, each with a matrix of frames x values")
     width = utterances[0].padded.shape[1]
     if len(columns) not in (0, width) or not frame_shift > 0:

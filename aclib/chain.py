@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from aclib.io.records import Header, Matrix, Utterance
+from aclib.io.rows import Rows, blocks_of, lazy_if_long
 from aclib.step import Context, Step
 
 BLOCK_VALUES = 1 << 22
@@ -41,8 +43,10 @@ class Chain:
             utterance, run = replace(utterance, padded=step.apply(frames), margins=(0, 0)), []
         if not run:
             return utterance
-        blocks = list(Chain(run).stream([utterance.padded]))
-        return replace(utterance, padded=blocks[0] if len(blocks) == 1 else np.concatenate(blocks))
+        chain, rows = Chain(run), utterance.padded
+        return replace(
+            utterance, padded=lazy_if_long(len(rows), run[-1].record.output_width, partial(chain._part, rows))
+        )
 
     def frames_of(self, utterance: Utterance) -> Matrix:
         """The output for the utterance's own frames, computing no more of its margins than that needs."""
@@ -56,7 +60,14 @@ class Chain:
     def summarize(self, clips: Sequence[Matrix]) -> Matrix:
         """The mean output of each short clip."""
         earlier = Chain(self.steps[:-1])
-        return self.steps[-1].summarize([earlier.apply(Utterance("", clip, "")).padded for clip in clips])
+        return self.steps[-1].summarize([earlier.apply(Utterance("", clip, "")).frames for clip in clips])
+
+    def _part(self, rows: Rows, first: int, last: int) -> Matrix:
+        """Of the frame steps' output for `rows`."""
+        assert self.context is not None
+        low, high = max(0, first - self.context[0]), min(len(rows), last + self.context[1])
+        blocks = list(self.stream(blocks_of(rows, low, high)))
+        return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks))[first - low : last - low]
 
     def stream(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
         """Run frame steps over consecutive blocks of any size, in bounded memory."""

@@ -38,7 +38,7 @@ def describe(name: str, allow_commands: bool) -> dict[str, Any]:
     if isinstance(table.utterances, Archive):
         lengths = table.utterances.lengths.tolist()
     else:
-        lengths = [len(utterance.frames) for utterance in table.utterances]
+        lengths = [utterance.length for utterance in table.utterances]
     return {
         "type": "archive",
         "utterances": len(lengths),

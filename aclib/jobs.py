@@ -1,15 +1,42 @@
-"""Independent jobs on this machine's cores."""
+"""Independent jobs, on this machine's cores or on a cluster."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Given a number of threads, it makes ready, and returns what turns items into their results. It can be pickled.
+Work = Callable[[int], Callable[[Iterable[Item]], Iterable[Result]]]
 
 JOBS_AHEAD_PER_WORKER = 4
+
+
+class Jobs:
+    """On this machine."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or usable_cores()
+
+    def prepare(
+        self, work: Work[Item, Result], share: Callable[[Item], float] = lambda _: 1
+    ) -> Callable[[Iterable[Item]], Iterable[Result]]:
+        """Results come in the order of their items. `share` is how much of one cluster task an item fills."""
+        return work(self.threads)
+
+
+@contextmanager
+def open_jobs(threads: int | None, scheduler: str | None) -> Iterator[Jobs]:
+    if not scheduler:
+        yield Jobs(threads)
+        return
+    from aclib.cluster.client import joined
+
+    with joined(scheduler) as jobs:
+        yield jobs
 
 
 def usable_cores() -> int:

@@ -106,7 +106,7 @@ class Selection:
         position = int(pieces.utterances[number])
         context = self.pending.context or tuple(self.archive.margins[position])
         excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), context)
-        if not np.isfinite(excerpt.padded).all():
+        if not np.isfinite(excerpt.padded[:]).all():
             raise AclibError(f"{self.archive.path}: {excerpt.key} holds a value that is not finite")
         return self.pending.frames_of(excerpt)
 

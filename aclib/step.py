@@ -16,6 +16,7 @@ class Step(ABC):
 
     context: Context | None = (0, 0)
     pools = False  # whether it gives one row for the whole utterance
+    on_device = False  # whether it computes through a backend
 
     def __init__(self, record: StepRecord) -> None:
         self.record = record

@@ -1,19 +1,13 @@
-"""One pass of EM beside scikit-learn. The ratio is the peer's time over ours.
-
-python benchmarks/em_pass.py [--device cpu|cuda]
-"""
-
-import argparse
+"""One pass of EM, and likelihoods by frame, beside scikit-learn."""
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
-from timing import Work, race, show, show_heading
+from timing import OURS, Work, race, show
 
-from aclib.backend import select_backend
 from aclib.backend.base import Backend
 from aclib.gmm.mixture import Mixture, Statistics
 
-SIZES = ((100_000, 70, 256), (30_000, 42, 64))  # frames, values, components
+SIZES = ((100_000, 70, 256), (30_000, 42, 64), (3000, 19, 11))  # frames, values, components
 
 
 def our_pass(backend: Backend, x: np.ndarray, mixture: Mixture) -> Work:
@@ -26,29 +20,33 @@ def our_pass(backend: Backend, x: np.ndarray, mixture: Mixture) -> Work:
     return work
 
 
-def their_pass(x: np.ndarray, mixture: Mixture) -> Work:
-    """The body of `fit`'s loop, without its input checks and closing E step."""
+def their_model(mixture: Mixture) -> GaussianMixture:
     model = GaussianMixture(len(mixture.weights), covariance_type="diag")
     start = (mixture.weights, mixture.means, mixture.variances, mixture.variances**-0.5)
+    model._set_parameters(tuple(values.astype(np.float32) for values in start))
+    return model
 
-    def work() -> None:
-        model._set_parameters(tuple(values.astype(x.dtype) for values in start))
+
+def compare(backend: Backend, count: int, width: int, components: int) -> None:
+    x = np.random.default_rng(0).standard_normal((count, width), np.float32)
+    mixture = Mixture(np.full(components, 1 / components), x[:components] / 3, np.ones((components, width)))
+
+    def their_pass() -> None:
+        """The body of `fit`'s loop, without its input checks and closing E step."""
+        model = their_model(mixture)
         model._m_step(x, model._e_step(x)[1])
 
-    return work
+    size = f"{count:,} x {width}, {components} Gaussians"
+    product = count * components * (2 * width + 1) * backend.description.startswith("cpu")
+    show(f"EM pass: {size}", race({OURS: our_pass(backend, x, mixture), "scikit-learn": their_pass}), 2 * product)
+    frames, coefficients = backend.upload(x), backend.upload(mixture.coefficients())
+    contenders = {
+        OURS: lambda: backend.mixtures.log_likelihoods(frames, coefficients, 1),
+        "scikit-learn": lambda: their_model(mixture).score_samples(x),
+    }
+    show(f"likelihoods: {size}", race(contenders), product)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="auto")
-    backend = select_backend(parser.parse_args().device, "fp32")
-    show_heading(backend.description)
-    for count, width, components in SIZES:
-        x = np.random.default_rng(0).standard_normal((count, width), np.float32)
-        mixture = Mixture(np.full(components, 1 / components), x[:components] / 3, np.ones((components, width)))
-        contenders = {"aclib": our_pass(backend, x, mixture), "scikit-learn, fp32": their_pass(x, mixture)}
-        show(f"{count} x {width}, {components}", race(contenders, rounds=7))
-
-
-if __name__ == "__main__":
-    main()
+def measure(backend: Backend) -> None:
+    for size in SIZES:
+        compare(backend, *size)

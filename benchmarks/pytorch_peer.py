@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,16 +16,18 @@ def their_steps(
     width: int, shape: Shape, optimizer: str, x: np.ndarray, labels: np.ndarray, steps: int, on_gpu: bool, rate: float
 ) -> dict[str, Work]:
     device = "cuda" if on_gpu else "cpu"
+    torch.compiler.reset()  # or it stops compiling after eight shapes
     torch.backends.cudnn.benchmark = True
     inputs, targets = torch.from_numpy(x).to(device), torch.from_numpy(labels).to(device)
     if shape.channels:
         inputs = inputs.permute(0, 3, 1, 2)
 
-    def contender(best: bool) -> Work:
+    def contender(best: bool, bf16: bool) -> Work:
+        tune = partial(_tuned, on_gpu=on_gpu, compiled=best, bf16=bf16)
         if shape.classes:
-            step = _backprop_step(_network(width, shape).to(device), optimizer, inputs, targets, rate, best)
+            step = _backprop_step(_network(width, shape).to(device), optimizer, inputs, targets, rate, tune, best)
         else:
-            step = _rbm_step(shape.hidden[0], inputs, rate, best)
+            step = tune(_rbm_step(shape.hidden[0], inputs, rate))
         step = _as_graph(step) if best and on_gpu else step
 
         def work() -> None:
@@ -35,8 +38,20 @@ def their_steps(
 
         return work
 
-    tuned = "bf16, compiled, CUDA graph" if on_gpu else "fp32, compiled"
-    return {f"PyTorch {torch.__version__} eager": contender(False), f"PyTorch {tuned}": contender(True)}
+    peers = {"PyTorch eager": contender(False, False)}
+    if on_gpu:
+        return peers | {"bf16, compiled, CUDA graph": contender(True, True)}
+    peers["compiled"] = contender(True, False)
+    # Where the processor lacks bf16, PyTorch emulates it, which takes minutes a step for the larger networks.
+    if torch.ops.mkldnn._is_mkldnn_bf16_supported() or inputs.numel() * max(shape.hidden + shape.channels) < 3e7:
+        peers["bf16"] = contender(False, True)
+    return peers
+
+
+class _MeanAndPeak(nn.Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        by_time = x.mean(3)
+        return by_time.mean(2) + by_time.amax(2)
 
 
 def _network(width: int, shape: Shape) -> nn.Module:
@@ -45,24 +60,41 @@ def _network(width: int, shape: Shape) -> nn.Module:
         layers += [nn.BatchNorm2d(inputs), nn.Conv2d(inputs, outputs, 3, padding=1), nn.PReLU(outputs)]
         layers += [nn.MaxPool2d(2)] if pool == 2 else []
     if shape.channels:
-        layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+        layers += [_MeanAndPeak()] if shape.peaks else [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
     sizes = (shape.channels[-1] if shape.channels else width, *shape.hidden)
     for inputs, outputs in itertools.pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), nn.Sigmoid() if shape.activation == "sigmoid" else nn.ReLU(inplace=True)]
     return nn.Sequential(*layers, nn.Linear(sizes[-1], len(shape.classes))).to(memory_format=torch.channels_last)
 
 
-def _tuned(function: Callable, inputs: torch.Tensor) -> Callable:
-    def in_bf16_on_gpu() -> torch.Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=inputs.is_cuda, cache_enabled=False):
+def _tuned(function: Callable, on_gpu: bool, compiled: bool, bf16: bool) -> Callable:
+    def in_precision() -> torch.Tensor:
+        with torch.autocast("cuda" if on_gpu else "cpu", torch.bfloat16, enabled=bf16, cache_enabled=False):
             return function()
 
-    return torch.compile(in_bf16_on_gpu, dynamic=False, mode="max-autotune-no-cudagraphs" if inputs.is_cuda else None)
+    mode = "max-autotune-no-cudagraphs" if on_gpu else None
+    return torch.compile(in_precision, dynamic=False, mode=mode) if compiled else in_precision
+
+
+def _centre(network: nn.Module) -> Callable[[], None]:
+    """Returns what turns the last backward pass's gradients into centred ones."""
+    layers = [layer for layer in network if isinstance(layer, nn.Linear)]
+    for layer in layers:
+        layer.register_buffer("input_means", torch.zeros_like(layer.weight[0]).detach())
+        layer.register_forward_pre_hook(lambda own, x: (own.input_means.copy_(x[0].detach().mean(0)), None)[1])
+
+    def centre() -> None:
+        for layer in layers:
+            layer.weight.grad.addr_(layer.bias.grad, layer.input_means, alpha=-1)
+            layer.bias.grad.addmv_(layer.weight.grad, layer.input_means, alpha=-1)
+
+    return centre
 
 
 def _backprop_step(
-    network: nn.Module, kind: str, inputs: torch.Tensor, targets: torch.Tensor, rate: float, best: bool
+    network: nn.Module, kind: str, inputs: torch.Tensor, targets: torch.Tensor, rate: float, tune: Callable, best: bool
 ) -> Callable[[], None]:
+    centre = _centre(network) if kind == "centred-sgd" else lambda: None
     if kind == "adam":
         optimizer = torch.optim.AdamW(network.parameters(), rate, fused=True, capturable=best and inputs.is_cuda)
     else:
@@ -71,17 +103,18 @@ def _backprop_step(
     def loss() -> torch.Tensor:
         return nn.functional.cross_entropy(network(inputs), targets, reduction="sum")
 
-    forward = _tuned(loss, inputs) if best else loss
+    forward = tune(loss)
 
     def step() -> None:
         optimizer.zero_grad()
         forward().backward()
+        centre()
         optimizer.step()
 
     return step
 
 
-def _rbm_step(units: int, visible: torch.Tensor, rate: float, best: bool) -> Callable[[], None]:
+def _rbm_step(units: int, visible: torch.Tensor, rate: float) -> Callable[[], None]:
     weights = 0.01 * torch.randn(units, visible.shape[1], device=visible.device)
     parameters = [weights, weights.new_zeros(units), weights.new_zeros(visible.shape[1])]
     velocities = [torch.zeros_like(parameter) for parameter in parameters]
@@ -96,7 +129,7 @@ def _rbm_step(units: int, visible: torch.Tensor, rate: float, best: bool) -> Cal
         for parameter, velocity, gradient in zip(parameters, velocities, gradients, strict=True):
             parameter.sub_(velocity.mul_(0.5).add_(gradient), alpha=rate)
 
-    return _tuned(step, visible) if best else step
+    return step
 
 
 def _as_graph(step: Callable[[], None]) -> Callable[[], None]:

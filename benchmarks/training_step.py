@@ -1,20 +1,15 @@
-"""One training step beside PyTorch, with the data already on the device. The ratio is the peer's time over ours.
+"""One training step beside PyTorch, with the data already on the device."""
 
-python benchmarks/training_step.py [--device cpu|cuda] [--only-aclib] [TASK ...]
-"""
-
-import argparse
-import resource
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from timing import Work, race, show, show_heading
+from timing import OURS, Work, race, show
 
-from aclib.backend import select_backend
 from aclib.backend.base import Backend
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.network import Network
-from aclib.nnet.optimizers import Adam, Sgd
+from aclib.nnet.optimizers import Adam, CentredSgd, Sgd
 from aclib.nnet.rbm import ContrastiveDivergence
 from aclib.nnet.shape import Shape
 from aclib.nnet.trainer import Learner, make_clock
@@ -33,6 +28,21 @@ class Task:
     def input_shape(self) -> tuple[int, ...]:
         return (self.batch, self.shape.clip_frames, self.width, 1) if self.shape.channels else (self.batch, self.width)
 
+    @property
+    def multiply_adds(self) -> int:
+        """Of the products alone. A 3 x 3 convolution counts at the rate of Winograd's F(6, 3), without edges."""
+        shape, total = self.shape, 0.0
+        rows, columns = shape.clip_frames, self.width
+        for (inputs, outputs), pool in zip(
+            itertools.pairwise((1, *shape.channels)), shape.pools(self.width), strict=True
+        ):
+            total += rows * columns * inputs * outputs * (2 * 9 if inputs == 1 else 3 * 64 / 36)
+            rows, columns = rows // pool, columns // pool
+        sizes = (shape.channels[-1] if shape.channels else self.width, *shape.hidden, len(shape.classes))
+        for number, (inputs, outputs) in enumerate(itertools.pairwise(sizes)):
+            total += inputs * outputs * (5 if not shape.classes else 3 if number or shape.channels else 2)
+        return round(total * self.batch)
+
 
 def classes(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))
@@ -44,7 +54,10 @@ TASKS = {
     "relu-adam": Task(462, 1024, Shape((1024, 1024), "relu", classes(10)), "adam"),
     "rbm": Task(2000, 1024, Shape((2000,), "sigmoid", ()), "sgd"),
     "cnn": Task(60, 32, Shape((), "relu", classes(10), (256, 256), 251), "adam"),
-    "cnn-narrow-deep": Task(60, 32, Shape((), "relu", classes(10), (32, 64, 128, 256, 256), 128), "adam"),
+    "cnn-plus": Task(64, 32, Shape((), "relu", classes(10), (32, 64, 128, 256, 256), 128, peaks=True), "adam"),
+    "dnn-centred": Task(462, 1024, Shape((2000, 2000, 2000), "sigmoid", classes(40)), "centred-sgd"),
+    "odd-mlp": Task(123, 200, Shape((700, 333), "relu", classes(7)), "adam"),
+    "odd-cnn": Task(45, 20, Shape((), "relu", classes(7), (24, 72, 40), 99), "adam"),
 }
 
 
@@ -53,7 +66,7 @@ def our_steps(backend: Backend, task: Task, x: np.ndarray, labels: np.ndarray, s
     network.initialize(0)
     learner: Learner
     if task.shape.classes:
-        optimizer = (Adam if task.optimizer == "adam" else Sgd)(backend, network.layers)
+        optimizer = {"adam": Adam, "sgd": Sgd, "centred-sgd": CentredSgd}[task.optimizer](backend, network.layers)
         learner = Backprop(network, optimizer, task.batch)
     else:
         learner = ContrastiveDivergence(network, 0, momentum=0.5, decay=0.0002)
@@ -67,30 +80,16 @@ def our_steps(backend: Backend, task: Task, x: np.ndarray, labels: np.ndarray, s
     return work
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TASKS)}")
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only-aclib", action="store_true", help="leave PyTorch out, and report peak memory")
-    arguments = parser.parse_args()
-    backend = select_backend(arguments.device)
+def measure(backend: Backend, with_peers: bool, chosen: list[str]) -> None:
     on_gpu = backend.description.startswith("cuda")
-    show_heading(backend.description)
-    for name in arguments.tasks or TASKS:
+    for name in chosen or TASKS:
         task, random = TASKS[name], np.random.default_rng(0)
-        steps = (100 if task.shape.channels else 1000) if on_gpu else 1 if task.shape.channels else 3
+        steps = (100 if task.shape.channels else 1000) if on_gpu else max(1, int(1e10 / task.multiply_adds))
         x = random.standard_normal(task.input_shape, np.float32)
         labels = random.integers(max(1, len(task.shape.classes)), size=task.batch)
-        contenders = {"aclib": our_steps(backend, task, x, labels, steps)}
-        if not arguments.only_aclib:
+        contenders = {OURS: our_steps(backend, task, x, labels, steps)}
+        if with_peers:
             from pytorch_peer import their_steps
 
             contenders |= their_steps(task.width, task.shape, task.optimizer, x, labels, steps, on_gpu, RATE)
-        show(name, race(contenders, arguments.rounds, steps))
-    if arguments.only_aclib:
-        print(f"\npeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
-
-
-if __name__ == "__main__":
-    main()
+        show(f"step: {name}", race(contenders, 7, steps), None if on_gpu else task.multiply_adds)

@@ -28,12 +28,13 @@ class SampleRate(click.ParamType):
 @click.option("--margin", type=options.Number(0, 60), default=1.5, help="Seconds kept around a segment, as context.")
 @click.option("--skip-bad", is_flag=True, help="Report clips that cannot be read, and write the others.")
 @options.nj
+@options.scheduler
 @options.allow_commands
 @click.argument("source")
 @click.argument("target", metavar="OUT")
 def command(
     source: str, target: str, kind: str, margin: float, skip_bad: bool, nj: int | None, allow_commands: bool,
-    **settings: Any,
+    scheduler: str | None, **settings: Any,
 ) -> None:  # fmt: skip
     """Compute features from audio or video.
 
@@ -49,9 +50,11 @@ def command(
     from aclib.features.frontend import FrontEndOptions
     from aclib.features.logmel import LogMel
     from aclib.features.mfcc import Mfcc
+    from aclib.jobs import open_jobs
 
     data = read_source(source, allow_commands)
     if settings["sample_rate"] == "auto":
         settings["sample_rate"] = corpus_rate(data, nj)
     front_end = (Mfcc if kind == "mfcc" else LogMel).create(FrontEndOptions(**settings))
-    extract(data, front_end, target, margin, skip_bad, nj)
+    with open_jobs(nj, None if "-" in data.recordings.values() else scheduler) as jobs:
+        extract(data, front_end, target, margin, skip_bad, jobs)

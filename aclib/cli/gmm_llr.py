@@ -10,6 +10,7 @@ from aclib.cli.stage import stage
 @options.keys
 @options.trust_features
 @options.device
+@options.scheduler
 @click.argument("model")
 @options.in_out
 def command(model: str, **rest: Any) -> None:

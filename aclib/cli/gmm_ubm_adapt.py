@@ -12,6 +12,7 @@ from aclib.cli.stage import stage
 @click.option("--means-only", is_flag=True, help="Keep the UBM's weights and variances.")
 @options.trust_features
 @options.resources
+@options.scheduler
 @click.argument("ubm")
 @click.argument("feats")
 @click.argument("labels")
@@ -35,4 +36,4 @@ def command(
     start = read_model(ubm, ["ubm"])
     with open_session(feats, model, settings, start, trust_features) as session:
         data = session.select(labels)
-        session.finish(adapt(session.backend, start.last, data, relevance, passes, means_only, session.budget))
+        session.finish(adapt(session.resources, start.last, data, relevance, passes, means_only))

@@ -12,6 +12,7 @@ from aclib.cli.stage import stage
 @click.option("--variance-floor", type=options.POSITIVE, default=0.01, help="As a share of each value's variance.")
 @options.keys
 @options.training
+@options.scheduler
 @click.argument("feats")
 @click.argument("ubm")
 def command(feats: str, ubm: str, keys: str | None, **settings: Any) -> None:
@@ -28,4 +29,4 @@ def command(feats: str, ubm: str, keys: str | None, **settings: Any) -> None:
 
     with open_session(feats, ubm, settings) as session:
         data = session.select(keys)
-        session.finish(train_ubm(session.backend, data, UbmOptions(**settings), session.budget, session.checkpoint))
+        session.finish(train_ubm(session.resources, data, UbmOptions(**settings), session.checkpoint))

@@ -39,6 +39,7 @@ TOOLS = (
     "calibrate",
     "cross-forward",
     "recipe",
+    "cluster",
     "download",
     "make-demo-corpus",
     "run-step",

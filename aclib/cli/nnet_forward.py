@@ -16,6 +16,7 @@ from aclib.cli.stage import stage
 @options.keys
 @options.trust_features
 @options.device
+@options.scheduler
 @options.precision
 @click.argument("model_path", metavar="MODEL")
 @options.in_out

@@ -76,6 +76,9 @@ def group(*decorators: Decorator) -> Decorator:
 
 
 nj = click.option("--nj", type=COUNT, envvar="ACLIB_NJ", help="Threads.  [default: the cores this process may use]")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", envvar="ACLIB_SCHEDULER", help="Work on the Dask cluster with this scheduler."
+)
 seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="Seed of every random choice.")
 allow_commands = click.option("--allow-commands", is_flag=True, help="Run the commands in an scp file.")
 trust_features = click.option(
@@ -144,7 +147,9 @@ def _detection_option(name: str, text: str) -> Decorator:
 detection = group(
     _detection_option("threshold", "The probability that an event must reach."),
     _detection_option("familiarity", "The likeness to its class that it must reach.  [default: the model's]"),
-    _detection_option("smoothing", "Seconds over which scores are averaged.  [default: half of a training clip, at most 1]"),
+    _detection_option(
+        "smoothing", "Seconds over which scores are averaged.  [default: half of a training clip, at most 1]"
+    ),
     _detection_option("min_duration", "Shorter events are left out; in seconds."),
     _detection_option("min_gap", "Events of one class that lie closer are joined; in seconds."),
     _detection_option("silence", "Quieter frames belong to no event; in dB from full scale."),

@@ -1,16 +1,16 @@
 """The open, call and write of stages that run steps or a model. Stages import this lazily."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from aclib.chain import Chain
-from aclib.errors import AclibError, concerning
+from aclib.errors import AclibError
 from aclib.faults import report_faults
-from aclib.io.records import Header, Table
+from aclib.io.records import Header, Table, Utterance
 from aclib.io.tables import read_table, write_table
 from aclib.progress import tracked
 from aclib.step import Step
@@ -25,32 +25,36 @@ Result = TypeVar("Result")
 def transform(source: str, target: str, allow_commands: bool, step_for: Callable[[int], Step] | None) -> None:
     """Apply the step that `step_for` makes for the input's width, or only copy."""
     table = read_table(source, allow_commands)
-    _write(table, table.header, Chain([step_for(table.header.width)] if step_for else []), target)
+    chain = Chain([step_for(table.header.width)] if step_for else [])
+    write_table(target, chain.header(table.header), map(chain.apply, _tracked(table)))
 
 
 def forward(
     model: "Model", source: str, target: str, keys: str | None, allow_commands: bool, trust_features: bool,
-    **device: Any,
+    scheduler: str | None, device: str, nj: int | None, precision: str = "auto",
 ) -> None:  # fmt: skip
     """Apply the steps of the model that the input has not been through."""
     from aclib.corpus.labels import read_labels
-    from aclib.pipeline import build_steps, missing_steps
+    from aclib.forwarding import Forward, share_of_task
+    from aclib.jobs import open_jobs
+    from aclib.pipeline import missing_steps
 
     table = read_table(source, allow_commands)
     if keys:
         table = table.only(read_labels(keys))
     header, records = missing_steps(table.header, table.name, model, trust_features)
-    backend = inference_backend(**device)
-    with concerning(model.path):
-        chain = Chain(build_steps(records, backend))
-    _write(table, header, chain, target)
+    options = model.last.options
+    columns = () if options["output"] == "embeddings" else tuple(options["classes"])
+    header = Header(model.last.output_width, header.frame_shift, columns, (*header.steps, *records))
+    with open_jobs(nj, scheduler) as jobs:
+        run = jobs.prepare(Forward(model.path, records, device, _for_inference(precision)), share_of_task)
+        write_table(target, header, run(_tracked(table)))
 
 
 def inference_backend(device: str, nj: int | None, precision: str = "auto", brief: bool = False) -> "Backend":
-    """Inference defaults to fp32, so that a model gives the same answers on every device."""
     from aclib.backend import select_backend
 
-    return select_backend(device, "fp32" if precision == "auto" else precision, nj, brief)
+    return select_backend(device, _for_inference(precision), nj, brief)
 
 
 def recordings(arguments: Sequence[str]) -> list[str]:
@@ -78,6 +82,10 @@ def print_text(text: str) -> None:
     click.echo(text.encode(errors="surrogateescape"), nl=False)
 
 
-def _write(table: Table, header: Header, chain: Chain, target: str) -> None:
-    utterances = tracked(table.utterances, table.name, table.count, "utterances")
-    write_table(target, chain.header(header), map(chain.apply, utterances))
+def _for_inference(precision: str) -> str:
+    """fp32 by default, so that a model gives the same answers on every device."""
+    return "fp32" if precision == "auto" else precision
+
+
+def _tracked(table: Table) -> Iterator[Utterance]:
+    return tracked(table.utterances, table.name, table.count, "utterances")

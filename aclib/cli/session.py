@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from aclib.backend import select_backend
 from aclib.backend.base import Backend
+from aclib.backend.cpu import CpuBackend
 from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
 from aclib.errors import AclibError, TrainingError, concerning
 from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
+from aclib.gmm.frames import Resources
 from aclib.io.archive import Archive
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.model import Model, check_model_output, write_model
 from aclib.io.records import StepRecord
-from aclib.io.tables import random_access
+from aclib.io.tables import is_archive_path, random_access
+from aclib.jobs import open_jobs
 from aclib.pipeline import build_steps, missing_steps
 from aclib.selection import Selection
 from aclib.step import Step
@@ -31,6 +35,7 @@ class Session:
     budget: int
     checkpoint: Checkpoint
     model_path: str
+    resources: Resources  # for work that may run on a cluster
 
     def select(self, labels_path: str | None, classes: tuple[str, ...] | None = None) -> Selection:
         if labels_path is None:
@@ -56,10 +61,14 @@ def open_session(
         raise AclibError("--texture needs --pool")
     if dct and not context:
         raise AclibError("--dct needs --context")
-    backend = select_backend(options.pop("device"), options.pop("precision", "fp32"), options.pop("nj"))
+    backend_for = partial(select_backend, options.pop("device"), options.pop("precision", "fp32"))
+    threads, scheduler = options.pop("nj"), options.pop("scheduler", None)
+    if scheduler and not is_archive_path(feats):
+        raise AclibError(f"{feats}: on a cluster, FEATS must be an HDF5 archive that the workers can read")
+    backend = CpuBackend(threads) if scheduler else backend_for(threads)
     budget = options.pop("memory_budget") or backend.memory_budget
     checkpoint = Checkpoint(model_path, options.pop("checkpoint_seconds", 0))
-    with random_access(feats, options.pop("allow_commands")) as archive:
+    with random_access(feats, options.pop("allow_commands")) as archive, open_jobs(threads, scheduler) as jobs:
         steps: list[Step] = []
         if context:
             steps.append(SpliceDct.create(archive.header.width, context, dct or 0))
@@ -71,8 +80,9 @@ def open_session(
         if start:
             steps += build_steps(missing_steps(header, archive.path, start, trust_features)[1][:-1], backend)
             earlier = start.steps[:-1]
+        resources = Resources(backend_for if scheduler else lambda _: backend, jobs, budget)
         try:
-            yield Session(backend, archive, Chain(steps), earlier, budget, checkpoint, model_path)
+            yield Session(backend, archive, Chain(steps), earlier, budget, checkpoint, model_path, resources)
         except TrainingError:
             checkpoint.remove()
             raise

@@ -5,10 +5,12 @@ import io
 import itertools
 import json
 import math
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -24,8 +26,11 @@ from aclib.io.journal import Journal, journal_for
 from aclib.io.media import size_and_time
 from aclib.io.records import Matrix, Utterance
 from aclib.io.tables import is_archive_path, write_table
-from aclib.jobs import ordered_map
+from aclib.jobs import Jobs, ordered_map
 from aclib.progress import log, tracked
+
+RECORDINGS_PER_TASK, BYTES_PER_TASK = 64, 1 << 27
+Recording = tuple[str, Sequence[Clip]]  # its location and its clips
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,13 @@ class Extracted:
         return cls(list(stream.read_utterances(buffer, width)), faults)
 
 
-def extract(
-    data: DataDir, front_end: FrontEnd, target: str, margin_seconds: float, skip_bad: bool, workers: int | None
-) -> None:
+def extract(data: DataDir, front_end: FrontEnd, target: str, margin_seconds: float, skip_bad: bool, jobs: Jobs) -> None:
     """Write the table `target`. Every bad file is reported, not only the first."""
     margin = math.ceil(margin_seconds / front_end.frame_shift - 1e-9)
 
     def utterances(journal: Journal | None) -> Iterator[Utterance]:
         faults, good = list[str](), 0
-        results = _results(data, front_end, margin, workers, journal)
+        results = _results(data, front_end, margin, jobs, journal)
         for result in tracked(results, "extracting", len(data.recordings), "recordings"):
             faults += result.faults
             good += len(result.utterances)
@@ -70,14 +73,11 @@ def extract(
 
 
 def _results(
-    data: DataDir, front_end: FrontEnd, margin: int, workers: int | None, journal: Journal | None
+    data: DataDir, front_end: FrontEnd, margin: int, jobs: Jobs, journal: Journal | None
 ) -> Iterator[Extracted]:
     clips_of = defaultdict(list)
     for clip in data.clips:
         clips_of[clip.recording].append(clip)
-
-    def job(recording: str) -> Extracted:
-        return _extract_recording(data.recordings[recording], clips_of[recording], front_end, margin)
 
     done = 0
     for entry in journal.replay() if journal else ():
@@ -85,10 +85,22 @@ def _results(
         yield Extracted.from_bytes(entry, front_end.record.output_width)
     if done:
         log.info("resuming after %d recordings", done)
-    for result in ordered_map(job, itertools.islice(clips_of, done, None), workers):
+    recordings = ((data.recordings[name], clips_of[name]) for name in itertools.islice(clips_of, done, None))
+    for result in jobs.prepare(partial(_extractor, front_end, margin), _share_of_task)(recordings):
         if journal:
             journal.append(result.to_bytes())
         yield result
+
+
+def _extractor(front_end: FrontEnd, margin: int, threads: int) -> Callable[[Iterable[Recording]], Iterator[Extracted]]:
+    return lambda recordings: ordered_map(
+        lambda both: _extract_recording(*both, front_end, margin), recordings, threads
+    )
+
+
+def _share_of_task(recording: Recording) -> float:
+    size = os.path.getsize(recording[0]) if os.path.isfile(recording[0]) else 0
+    return max(1 / RECORDINGS_PER_TASK, size / BYTES_PER_TASK)
 
 
 def _signature(data: DataDir, front_end: FrontEnd, margin: int) -> str:
@@ -102,7 +114,7 @@ def _signature(data: DataDir, front_end: FrontEnd, margin: int) -> str:
 
 
 def _extract_recording(location: str, clips: Sequence[Clip], front_end: FrontEnd, margin: int) -> Extracted:
-    samples = 0
+    samples, gathered = 0, bytearray()
 
     def counted() -> Iterator[Matrix]:
         nonlocal samples
@@ -111,11 +123,12 @@ def _extract_recording(location: str, clips: Sequence[Clip], front_end: FrontEnd
             yield block
 
     try:
-        frames = np.concatenate(list(front_end.stream(counted())))
+        for block in front_end.stream(counted()):
+            gathered += block.data  # which grows in place, where joining a list would need twice the room
     except AclibError as error:
         listed = f" ({clips[0].recording})" if clips[0].place else ""
         return Extracted(faults=[f"{'standard input' if location == '-' else location}{listed}: {error}"])
-    result = Extracted()
+    frames, result = np.frombuffer(gathered, np.float32).reshape(-1, front_end.record.output_width), Extracted()
     for clip in clips:
         try:
             result.utterances.append(_cut(clip, frames, samples / front_end.sample_rate, front_end, margin))

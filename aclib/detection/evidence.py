@@ -54,7 +54,7 @@ class Evidence:
         windows = self._front_end.windows(samples)
         centred = windows - windows.mean(axis=1, keepdims=True)
         levels = 10 * np.log10(np.vecdot(centred, centred) / windows.shape[1] + LOWEST_POWER)
-        return np.column_stack([self._front_end.transform(windows), levels])
+        return np.column_stack([self._front_end.transform(samples), levels])
 
     def _by_frame(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
         def compute(rows: Matrix) -> Matrix:

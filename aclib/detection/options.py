@@ -17,7 +17,9 @@ class DetectionOptions:
     silence: float = -60.0  # dB below full scale
 
     def __post_init__(self) -> None:
-        if not all(0 <= (seconds or 0) <= LONGEST_SECONDS for seconds in (self.smoothing, self.min_duration, self.min_gap)):
+        if not all(
+            0 <= (seconds or 0) <= LONGEST_SECONDS for seconds in (self.smoothing, self.min_duration, self.min_gap)
+        ):
             raise AclibError(f"the smoothing, least duration and least gap must lie within 0 to {LONGEST_SECONDS} s")
         if not (0 <= self.threshold <= 1 and self.silence < 0):
             raise AclibError("the threshold must lie within 0 to 1, and the level of silence below 0 dB")

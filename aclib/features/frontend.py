@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from aclib import limits
 from aclib.errors import AclibError
 from aclib.io.records import Header, Matrix, StepRecord
+from aclib.scratch import Scratch
 from aclib.step import Step
 
-SAMPLES_IN_CACHE = 1 << 16
+SAMPLES_IN_CACHE = 1 << 18
+BANDS_PER_PRODUCT = 16
+SCRATCH = Scratch()
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,15 @@ class FrontEnd(Step):
         self.first_centre = 0.0 if self.centred else self.length / 2 / self.sample_rate
         self.fft_size = 2 * (len(record.arrays["mel_filters"]) - 1)
         # NumPy's FFT stays in float32, and is eight times as fast, only when it scales its result.
-        self._mel_filters = record.arrays["mel_filters"] * np.float32(self.fft_size) ** 2
+        self._filter_groups = list(_filter_groups(record.arrays["mel_filters"] * np.float32(self.fft_size) ** 2))
 
     @property
     def header(self) -> Header:
         return Header(self.record.output_width, self.frame_shift, self.columns(()), (self.record,))
 
     @abstractmethod
-    def transform(self, windows: Matrix) -> Matrix:
-        """Features of a few frames of samples."""
+    def transform(self, samples: Matrix) -> Matrix:
+        """Features of the whole frames within a few samples."""
 
     def apply(self, frames: Matrix) -> Matrix:
         return np.concatenate(list(self.stream([frames])))
@@ -83,23 +85,45 @@ class FrontEnd(Step):
         padding = np.zeros(self.length // 2 if self.centred else 0, np.float32)
         waiting, started = padding, False
         for samples in blocks:
-            waiting = np.concatenate([waiting, samples])
+            waiting = np.concatenate([waiting, samples]) if len(waiting) else samples
             while len(waiting) >= group_samples:
-                yield self.transform(self.windows(waiting[:group_samples]))
+                yield self.transform(waiting[:group_samples])
                 waiting, started = waiting[group * self.shift :], True
         waiting = np.concatenate([waiting, padding])
         if not started and len(waiting) < self.length:
             waiting = np.pad(waiting, (0, self.length - len(waiting)))  # the shortest clip still gives a frame
         if len(waiting) >= self.length:
-            yield self.transform(self.windows(waiting))
+            yield self.transform(waiting)
 
     def mel_power(self, padded_windows: Matrix) -> Matrix:
-        spectrum = np.fft.rfft(padded_windows, norm="forward").view(np.float32)
+        count, bins = len(padded_windows), self.fft_size // 2 + 1
+        spectrum, power = SCRATCH.get("spectrum", count, 2 * bins), SCRATCH.get("power", count, bins)
+        np.fft.rfft(padded_windows, norm="forward", out=spectrum.view(np.complex64))
         np.square(spectrum, out=spectrum)
-        return (spectrum[:, 0::2] + spectrum[:, 1::2]) @ self._mel_filters
+        np.add(spectrum[:, 0::2], spectrum[:, 1::2], out=power)
+        mel = np.empty((count, self.record.arrays["mel_filters"].shape[1]), np.float32)
+        for used, bands, filters in self._filter_groups:
+            np.matmul(power[:, used], filters, out=mel[:, bands])
+        return mel
+
+    def padded_room(self, count: int) -> Matrix:
+        """For so many frames, with zeros after each. Fresh arrays would cost more in page faults than the FFT does."""
+        room = SCRATCH.get("frames", count, self.fft_size)
+        room[:, self.length :] = 0
+        return room
 
     def windows(self, samples: Matrix) -> Matrix:
-        return sliding_window_view(samples, self.length)[:: self.shift]
+        shape = ((len(samples) - self.length) // self.shift + 1, self.length)
+        return np.ndarray(shape, np.float32, np.ascontiguousarray(samples, np.float32), strides=(4 * self.shift, 4))
+
+
+def _filter_groups(filters: Matrix) -> Iterator[tuple[slice, slice, Matrix]]:
+    """A few neighbouring bands use few bins, so most of the whole product would be with zeros."""
+    for first in range(0, filters.shape[1], BANDS_PER_PRODUCT):
+        bands = slice(first, first + BANDS_PER_PRODUCT)
+        nonzero = np.flatnonzero(filters[:, bands].any(axis=1))
+        used = slice(nonzero.min(initial=len(filters)), nonzero.max(initial=0) + 1)
+        yield used, bands, np.ascontiguousarray(filters[used, bands])
 
 
 def fft_size_for(frame_length: float) -> int:

@@ -36,10 +36,13 @@ class LogMel(FrontEnd):
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(f"mel{index}" for index in range(self.record.output_width))
 
-    def transform(self, windows: Matrix) -> Matrix:
-        padded = np.zeros((len(windows), self.fft_size), np.float32)
+    def transform(self, samples: Matrix) -> Matrix:
+        windows = self.windows(samples)
+        padded = self.padded_room(len(windows))
         np.multiply(windows, self.record.arrays["window"], out=padded[:, : self.length])
-        return np.log(self.mel_power(padded) + np.float32(self.record.options["log_offset"]))
+        mel = self.mel_power(padded)
+        mel += np.float32(self.record.options["log_offset"])
+        return np.log(mel, out=mel)
 
 
 def log_floor(header: Header) -> float | None:

@@ -15,6 +15,11 @@ CEPSTRA = 13
 
 
 class Mfcc(FrontEnd):
+    def __init__(self, record: StepRecord) -> None:
+        super().__init__(record)
+        self._window = np.pad(record.arrays["window"] * INT16_SCALE, (0, self.fft_size - self.length))
+        self._shares = np.full(self.length, 1 / self.length, np.float32)
+
     @classmethod
     def create(cls, wanted: FrontEndOptions) -> "Mfcc":
         if wanted.log_offset:
@@ -36,21 +41,26 @@ class Mfcc(FrontEnd):
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         return (*(f"c{index}" for index in range(self.record.output_width - 1)), "energy")
 
-    def transform(self, windows: Matrix) -> Matrix:
-        arrays = self.record.arrays
-        centred = windows - windows.mean(axis=1, keepdims=True)
-        energy = np.einsum("ij,ij->i", centred, centred) * INT16_SCALE**2
-        # One pass over all frames end to end; each frame's first sample is then set by Kaldi's rule.
-        emphasised = np.empty_like(centred)
-        flat, flat_emphasised = centred.reshape(-1), emphasised.reshape(-1)
-        np.multiply(flat[:-1], -PRE_EMPHASIS, out=flat_emphasised[1:])
-        flat_emphasised[1:] += flat[1:]
-        emphasised[:, 0] = centred[:, 0] * (1 - PRE_EMPHASIS)
-        padded = np.zeros((len(windows), self.fft_size), np.float32)
-        np.multiply(emphasised, arrays["window"] * INT16_SCALE, out=padded[:, : self.length])
+    def transform(self, samples: Matrix) -> Matrix:
+        # Frames overlap, so all that can be is done once on the samples, and the mean is taken off afterwards.
+        windows, emphasised = self.windows(samples), np.empty(len(samples), np.float32)
+        np.multiply(samples[:-1], -PRE_EMPHASIS, out=emphasised[1:])
+        emphasised[1:] += samples[1:]
+        means, squares = np.vecdot(windows, self._shares), np.vecdot(windows, windows)
+        energy = squares - self.length * means * means
+        padded = self.padded_room(len(windows))
+        padded[:, 1 : self.length] = self.windows(emphasised)[:, 1:]
+        padded[:, 0] = windows[:, 0] * (1 - PRE_EMPHASIS)  # Kaldi's rule
+        padded -= (means * (1 - PRE_EMPHASIS))[:, None]
+        if len(offset := np.flatnonzero(energy < squares / 2)):  # where the mean is large, rounding would show
+            centred = windows[offset] - windows[offset].mean(axis=1, keepdims=True)
+            energy[offset] = np.vecdot(centred, centred)
+            padded[offset, : self.length] = centred - PRE_EMPHASIS * np.column_stack([centred[:, 0], centred[:, :-1]])
+        padded *= self._window
+        mel = self.mel_power(padded)
         features = np.empty((len(windows), self.record.output_width), np.float32)
-        features[:, :-1] = np.log(np.maximum(self.mel_power(padded), LOG_FLOOR)) @ arrays["cepstral_bases"]
-        features[:, -1] = np.log(np.maximum(energy, LOG_FLOOR))
+        features[:, :-1] = np.log(np.maximum(mel, LOG_FLOOR, out=mel), out=mel) @ self.record.arrays["cepstral_bases"]
+        features[:, -1] = np.log(np.maximum(energy * INT16_SCALE**2, LOG_FLOOR))
         return features
 
 

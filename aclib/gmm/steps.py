@@ -11,6 +11,8 @@ from aclib.step import Step
 class LikelihoodRatios(Step):
     """Each class's log-likelihood less the UBM's."""
 
+    on_device = True
+
     def __init__(self, record: StepRecord, backend: Backend) -> None:
         super().__init__(record)
         self._backend, self._classes = backend, tuple(record.options["classes"])

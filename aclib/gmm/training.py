@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aclib import provenance
-from aclib.backend.base import Backend
 from aclib.errors import AclibError, TrainingError
 from aclib.features.normalize import mean_and_scale
-from aclib.gmm.frames import Frames
+from aclib.gmm.frames import Frames, Resources
 from aclib.gmm.mixture import Mixture
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import Matrix, StepRecord
@@ -29,14 +28,14 @@ class UbmOptions:
 
 
 def train_ubm(
-    backend: Backend, data: Selection, options: UbmOptions, budget: int, checkpoint: Checkpoint | None = None
+    resources: Resources, data: Selection, options: UbmOptions, checkpoint: Checkpoint | None = None
 ) -> StepRecord:
     mean, scale = mean_and_scale(data.matrices())
     normalization = {"input_mean": mean, "input_scale": scale}
-    frames = Frames(backend, data, mean, scale, budget)
+    frames = Frames(resources, data, mean, scale)
     if frames.count < options.components:
         raise AclibError(f"{frames.count} frames cannot train {options.components} components; give fewer")
-    if saved := checkpoint and checkpoint.resume(data.signature(options, budget, digest(normalization))):
+    if saved := checkpoint and checkpoint.resume(data.signature(options, resources.budget, digest(normalization))):
         mixture, likelihoods = Mixture.from_arrays(saved.arrays, "ubm"), saved.state["likelihoods"]
     else:
         mixture, likelihoods = _seeded(frames, options).rounded(), []
@@ -53,7 +52,7 @@ def train_ubm(
 
 
 def adapt(
-    backend: Backend, ubm: StepRecord, data: Selection, relevance: float, passes: int, means_only: bool, budget: int
+    resources: Resources, ubm: StepRecord, data: Selection, relevance: float, passes: int, means_only: bool
 ) -> StepRecord:
     """Later passes align frames with the adapted mixture; the prior is always the UBM."""
     if len(data.classes) < 2:
@@ -61,7 +60,7 @@ def adapt(
     prior, arrays = Mixture.from_arrays(ubm.arrays, "ubm"), dict(ubm.arrays)
     for number in tracked(range(len(data.classes)), "adapting", len(data.classes), "classes"):
         own = data.subset(data.targets == number)
-        frames, mixture = Frames(backend, own, arrays["input_mean"], arrays["input_scale"], budget), prior
+        frames, mixture = Frames(resources, own, arrays["input_mean"], arrays["input_scale"]), prior
         for _ in range(passes):
             mixture = prior.adapted(frames.statistics(mixture)[0], relevance, ubm.options["variance_floor"], means_only)
         arrays |= mixture.arrays(f"class{number}")

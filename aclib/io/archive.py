@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -11,6 +12,7 @@ from aclib import limits
 from aclib.errors import AclibError
 from aclib.io import hdf5
 from aclib.io.records import Header, Matrix, Utterance
+from aclib.io.rows import lazy_if_long
 
 CHUNK_BYTES = 1 << 16
 TRANSFER_BYTES = 1 << 23
@@ -59,27 +61,49 @@ class Archive:
         while first < len(self):
             base = self.offsets[first]
             last = max(first + 1, int(np.searchsorted(self.offsets, base + rows_per_read, side="right")) - 1)
-            rows = self._read(self._data, base, self.offsets[last])
-            for index in range(first, last):
-                yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
+            if self.lengths[first] > rows_per_read:
+                yield self.whole(first)
+            else:
+                rows = self._read(self._data, base, self.offsets[last])
+                for index in range(first, last):
+                    yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
             first = last
+
+    def __reduce__(self) -> Any:
+        return Archive, (self.path,)
+
+    def whole(self, index: int) -> Utterance:
+        """One key with its margins; a long one is read as it is used."""
+        length, (left, right) = int(self.lengths[index]), self.margins[index].tolist()
+
+        def read(first: int, last: int) -> Matrix:
+            return self._rows(index, first - left, last - left)
+
+        padded = lazy_if_long(left + length + right, self.header.width, read)
+        return Utterance(self.keys[index], padded, self.sources[index], float(self.starts[index]), (left, right))
 
     def excerpt(self, index: int, first: int, last: int, context: tuple[int, int] = (0, 0)) -> Utterance:
         """Frames `first` to `last` of one key, with as much of `context` around them as exists."""
         length, (left, right) = int(self.lengths[index]), self.margins[index]
         low, high = max(first - context[0], -left), min(last + context[1], length + right)
-        base, middle = self.offsets[index], self._context_offsets[index] + left
-        parts = [self._read(self._data, base + max(low, 0), base + min(high, length))]
-        if low < 0:
-            parts.insert(0, self._read(self._context, middle + low, middle))
-        if high > length:
-            parts.append(self._read(self._context, middle, middle + high - length))
         start = float(self.starts[index]) + first * self.header.frame_shift
-        padded = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return Utterance(self.keys[index], padded, self.sources[index], start, (int(first - low), int(high - last)))
+        margins = (int(first - low), int(high - last))
+        return Utterance(self.keys[index], self._rows(index, low, high), self.sources[index], start, margins)
 
     def close(self) -> None:
         self._file.close()
+
+    def _rows(self, index: int, low: int, high: int) -> Matrix:
+        """Counted from the key's first frame, so its left margin is negative."""
+        base, length = self.offsets[index], int(self.lengths[index])
+        middle = self._context_offsets[index] + self.margins[index, 0]
+        spans = (
+            (self._context, middle + low, middle + min(high, 0)),
+            (self._data, base + max(low, 0), base + min(high, length)),
+            (self._context, middle + max(low - length, 0), middle + high - length),
+        )
+        parts = [self._read(*span) for span in spans if span[1] < span[2]]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _utterance(self, index: int, frames: Matrix) -> Utterance:
         left, right = self.margins[index].tolist()
@@ -99,7 +123,8 @@ def write_archive(path: str | Path, header: Header, utterances: Iterable[Utteran
         keys, sources, starts, margins, offsets = [], [], [], [], [0]
         for utterance in utterances:
             left, right = utterance.margins
-            data.append(utterance.frames)
+            for block in utterance.blocks():
+                data.append(block)
             if left or right:
                 context.append(utterance.padded[:left])
                 context.append(utterance.padded[len(utterance.padded) - right :])
@@ -107,7 +132,7 @@ def write_archive(path: str | Path, header: Header, utterances: Iterable[Utteran
             sources.append(utterance.source)
             starts.append(utterance.start)
             margins.append(utterance.margins)
-            offsets.append(offsets[-1] + len(utterance.frames))
+            offsets.append(offsets[-1] + utterance.length)
         data.flush()
         context.flush()
         file.attrs["frame_shift"] = header.frame_shift

@@ -55,8 +55,9 @@ def write_folder(folder: str, header: Header, utterances: Iterable[Utterance]) -
             name = _file_name(utterance.key)
             written.add(name)
             with (scratch / name).open("xb") as file:
-                file.write(struct.pack(FIELDS, len(utterance.frames), ticks, 4 * header.width, USER))
-                write_values(file, utterance.frames, ">f4")
+                file.write(struct.pack(FIELDS, utterance.length, ticks, 4 * header.width, USER))
+                for block in utterance.blocks():
+                    write_values(file, block, ">f4")
         if lost := [entry.name for entry in present if entry.name not in written]:
             raise AclibError(f"{folder}: holds files of other keys ({name_some(lost)}); remove it or name another")
 

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aclib import limits
 from aclib.errors import AclibError, name_some
-
-Matrix = NDArray[np.float32]
+from aclib.io.rows import LongRows, Rows, blocks_of
+from aclib.io.rows import Matrix as Matrix
 
 FORMAT_VERSION = 2
 DEFAULT_FRAME_SHIFT = 0.01
@@ -69,7 +69,7 @@ class Utterance:
     """One key's frames. A segment also carries the frames around it, as context for later steps."""
 
     key: str
-    padded: Matrix
+    padded: Rows
     source: str
     start: float = 0.0
     margins: tuple[int, int] = (0, 0)
@@ -77,6 +77,14 @@ class Utterance:
     @property
     def frames(self) -> Matrix:
         return self.padded[self.margins[0] : len(self.padded) - self.margins[1]]
+
+    @property
+    def length(self) -> int:
+        return max(0, len(self.padded) - sum(self.margins))
+
+    def blocks(self) -> Iterator[Matrix]:
+        """The frames, in bounded memory."""
+        return blocks_of(self.padded, self.margins[0], self.margins[0] + self.length)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,10 +137,18 @@ def checked(utterances: Iterable[Utterance], width: int) -> Iterator[Utterance]:
         if key in seen:
             raise AclibError(f"the key {key} appears twice")
         seen.add(key)
-        if len(utterance.frames) == 0:
+        if utterance.length == 0:
             raise AclibError(f"{key} has no frames")
         if padded.shape[1] != width:
             raise AclibError(f"{key} has {padded.shape[1]} values per frame, not {width}")
-        if not np.isfinite(padded).all():
-            raise AclibError(f"{key} holds a value that is not finite")
-        yield utterance
+        if isinstance(padded, LongRows):
+            yield replace(utterance, padded=LongRows(*padded.shape, partial(_finite_rows, key, padded)))
+        else:
+            _finite_rows(key, padded, 0, len(padded))
+            yield utterance
+
+
+def _finite_rows(key: str, rows: Rows, first: int, last: int) -> Matrix:
+    if not np.isfinite(part := rows[first:last]).all():
+        raise AclibError(f"{key} holds a value that is not finite")
+    return part

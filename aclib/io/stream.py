@@ -3,13 +3,16 @@
 import json
 import math
 import struct
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from aclib import limits
 from aclib.errors import AclibError
-from aclib.io.binary import TruncatedError, read_exactly, read_fields, read_values, write_values
+from aclib.io.binary import PIECE_BYTES, TruncatedError, read_exactly, read_fields, read_values, write_values
 from aclib.io.records import FORMAT_VERSION, Header, StepRecord, Utterance, check_version, parse_json
+from aclib.io.rows import MOST_VALUES_HELD, LongRows, Matrix, Rows, blocks_of
 
 MAGIC = b"\x89ACLIB\r\n"
 PREAMBLE = "<IQ"  # format version, bytes of JSON
@@ -44,7 +47,8 @@ def _write_utterance(file: IO[bytes], utterance: Utterance) -> None:
     limits.check(f"the length of the source of {utterance.key}", len(source), limits.KEY_BYTES)
     fields = (len(key), len(source), utterance.start, len(utterance.padded), *utterance.margins)
     file.write(UTTERANCE_MARK + struct.pack(UTTERANCE_FIELDS, *fields) + key + source)
-    write_values(file, utterance.padded)
+    for block in blocks_of(utterance.padded):
+        write_values(file, block)
 
 
 def read_header(file: IO[bytes]) -> Header:
@@ -84,11 +88,28 @@ def _read_utterance(file: IO[bytes], width: int) -> Utterance | None:
             raise AclibError("damaged: an utterance does not start where it should")
         limits.check("the number of values in one utterance", rows * width, limits.UTTERANCE_VALUES)
         key, source = read_exactly(file, key_size).decode(), read_exactly(file, source_size).decode()
-        return Utterance(key, read_values(file, "<f4", rows, width), source, start, (left, right))
+        return Utterance(key, _read_rows(file, rows, width), source, start, (left, right))
     except TruncatedError:
         raise AclibError(PRODUCER_DIED) from None
     except UnicodeDecodeError:
         raise AclibError("damaged: a key is not UTF-8") from None
+
+
+def _read_rows(file: IO[bytes], count: int, width: int) -> Rows:
+    """A long utterance waits in a temporary file, which goes when the utterance does."""
+    if count * width <= MOST_VALUES_HELD:
+        return read_values(file, "<f4", count, width)
+    spool, size = tempfile.TemporaryFile(), 4 * count * width  # noqa: SIM115
+
+    def read(first: int, last: int) -> Matrix:
+        spool.seek(4 * first * width)
+        return read_values(spool, "<f4", last - first, width)
+
+    long = LongRows(count, width, read)
+    weakref.finalize(long, spool.close)
+    for done in range(0, size, PIECE_BYTES):
+        spool.write(read_exactly(file, min(PIECE_BYTES, size - done)))
+    return long
 
 
 def _read_step(file: IO[bytes], description: Any) -> StepRecord:

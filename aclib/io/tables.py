@@ -130,7 +130,7 @@ def _open_outside(forms: list[str], target: str, allow_commands: bool) -> tuple[
     first = next(utterances, None)
     if first is None:
         raise AclibError("the table is empty")
-    if first.padded.size == 0:
+    if 0 in first.padded.shape:
         raise AclibError(f"{first.key} has no frames")
     return Header(first.padded.shape[1], frame_shift), itertools.chain([first], utterances)
 

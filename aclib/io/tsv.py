@@ -1,5 +1,6 @@
 """Frames as tab-separated text, for awk, R and spreadsheets."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from typing import IO
@@ -23,5 +24,5 @@ def write_tsv(file: IO[bytes], header: Header, utterances: Iterable[Utterance]) 
         key = cell(utterance.key)
         file.writelines(
             (row_format % (key, utterance.start + index * header.frame_shift, *row.tolist())).encode()
-            for index, row in enumerate(utterance.frames)
+            for index, row in enumerate(itertools.chain.from_iterable(utterance.blocks()))
         )

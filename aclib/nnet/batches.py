@@ -1,6 +1,7 @@
 """The batch source: shuffled examples, read in blocks that fit a memory budget."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from aclib.nnet.network import Network
 from aclib.selection import Pieces, Selection
 
 ROWS_PER_UPLOAD = 8192
+LARGEST_BLOCK_BYTES = 1 << 30
 BOOKKEEPING_BYTES_PER_ROW = 24  # its label and its place in the shuffled order
 
 
@@ -36,9 +38,15 @@ class BatchSource:
         self._network, self._selection, self._balance = network, selection, balance
         self._pieces = pieces = self._cut(selection)
         row_bytes = network.width * self.backend.bytes_per_value + BOOKKEEPING_BYTES_PER_ROW
-        self._budget_rows = max(budget // row_bytes, 2 * int(pieces.rows.max()))
-        self.resident = int(pieces.rows.sum()) <= self._budget_rows
-        self.bytes = min(int(pieces.rows.sum()), self._budget_rows) * row_bytes
+        least_rows = 2 * int(pieces.rows.max())
+        self.resident = int(pieces.rows.sum()) <= max(budget // row_bytes, least_rows)
+        if not self.resident:  # one block is in use while the next is read
+            budget = min(budget // 2, LARGEST_BLOCK_BYTES)
+        self._budget_rows = max(budget // row_bytes, least_rows)
+        self._ahead: tuple[bytes, Future[list[Matrix]]] | None = None
+        self.bytes = (int(pieces.rows.sum()) if self.resident else 2 * self._budget_rows) * row_bytes
+        # Steps that compute on the device share its buffers and streams with training, so they cannot run beside it.
+        self._may_read_ahead = not self.resident and not any(step.on_device for step in selection.pending.steps)
         self._buffers = Buffers(self.backend)
         self._batch_labels = self.backend.integers(np.zeros(batch_size, np.int32))
         self._first_rows = np.zeros(len(pieces), np.int64)
@@ -56,8 +64,12 @@ class BatchSource:
             for number, (group, count) in enumerate(zip(groups, counts, strict=True))
         ]
 
-    def load(self, block: Block) -> None:
+    def load(self, block: Block, following: Block | None = None) -> None:
         self._bring(block.pieces)
+        if following and self._may_read_ahead:
+            wanted, reader = np.unique(following.pieces), ThreadPoolExecutor(1)
+            self._ahead = wanted.tobytes(), reader.submit(lambda: list(self._chunks(wanted)))
+            reader.shutdown(wait=False)
         random = np.random.default_rng([self.seed, block.epoch, block.number + 1])
         order = random.permutation(self._examples(block.pieces, random))
         # The last batch is filled from the first, so that every step has one shape and no example is left out.
@@ -126,9 +138,13 @@ class BatchSource:
         capacity = int(rows.sum()) if self.resident else self._budget_rows
         self._frames = self._buffers.get("block", capacity, self._network.width)[: int(rows.sum())]
         self._labels = self.backend.integers(np.repeat(self._pieces.classes[wanted], rows))
-        uploads = self._first_rows[wanted] // ROWS_PER_UPLOAD
-        for numbers in np.split(wanted, np.flatnonzero(np.diff(uploads)) + 1):
-            frames = np.concatenate([self._read(number) for number in numbers])
-            first = int(self._first_rows[numbers[0]])
-            out = self._frames[first : first + len(frames)]
+        ahead, self._ahead, first = self._ahead, None, 0
+        for frames in ahead[1].result() if ahead and ahead[0] == wanted.tobytes() else self._chunks(wanted):
+            out, first = self._frames[first : first + len(frames)], first + len(frames)
             self.backend.dense.normalize(frames, self._network.input_mean, self._network.input_scale, out)
+
+    def _chunks(self, wanted: NDArray[np.int64]) -> Iterator[Matrix]:
+        rows = self._pieces.rows[wanted]
+        uploads = (np.cumsum(rows) - rows) // ROWS_PER_UPLOAD
+        for numbers in np.split(wanted, np.flatnonzero(np.diff(uploads)) + 1):
+            yield np.concatenate([self._read(number) for number in numbers])

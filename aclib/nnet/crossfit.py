@@ -31,10 +31,8 @@ def cross_forward(
             fitted = train_network(backend, data.subset(numbers != number), None, options, budget)
             copy = replace(network, arrays=fitted.arrays)
         chains[number] = Chain([*data.pending.steps, NetworkStep(copy, backend)])
-    archive = data.archive
     for position, number in zip(data.positions, numbers, strict=True):
-        whole = archive.excerpt(position, 0, archive.lengths[position], tuple(archive.margins[position]))
-        yield chains[number].apply(whole)
+        yield chains[number].apply(data.archive.whole(position))
 
 
 def _options_of(network: StepRecord) -> TrainingOptions:

@@ -40,6 +40,8 @@ def with_output(record: StepRecord, output: str) -> StepRecord:
 
 
 class NetworkStep(Step):
+    on_device = True
+
     def __init__(self, record: StepRecord, backend: Backend) -> None:
         super().__init__(record)
         self.network = Network(backend, record.input_width, Shape.from_options(record.options))

@@ -108,6 +108,7 @@ class Trainer:
         rates = self._schedule.rates(position.epoch + (np.arange(steps) + 0.5) / steps)
         with progress(title, sum(block.steps for block in blocks[position.block :]), "steps") as advance:
             for block in blocks[position.block :]:
+                self._batches.load(block, self._following(blocks, block))
                 self._run_block(block, rates[ends[block.number] - block.steps : ends[block.number]], advance)
                 if position.block < len(blocks):
                     self._save_if_due()
@@ -120,9 +121,14 @@ class Trainer:
             "%s: %s %.4f%s (rate %.3g, %.1f s)", title, self._learner.loss_name, loss, verdict, rates.mean(), seconds
         )
 
+    def _following(self, blocks: list[Block], block: Block) -> Block | None:
+        if block is not blocks[-1]:
+            return blocks[block.number + 1]
+        is_over = self._batches.resident or block.epoch + 1 == self._schedule.epochs
+        return None if is_over else self._batches.plan(block.epoch + 1)[0]
+
     def _run_block(self, block: Block, rates: np.ndarray, advance: Callable[[int], object]) -> None:
         position, batches = self.position, self._batches
-        batches.load(block)
         clock = make_clock(self._backend, rates, position.steps, batches.seed + position.stage)
 
         def step() -> None:

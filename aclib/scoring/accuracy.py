@@ -59,8 +59,9 @@ def count_confusions(
         if provenance.is_among(trained, utterance.source, label):
             seen.append(utterance.key)
         validated += (utterance.source, label) in held_out
-        frames[number_of[label]] += np.bincount(utterance.frames.argmax(axis=1), minlength=len(classes))
-        logs = _as_logs(utterance.frames).mean(axis=0, dtype=np.float64)
+        scores = utterance.frames
+        frames[number_of[label]] += np.bincount(scores.argmax(axis=1), minlength=len(classes))
+        logs = _as_logs(scores).mean(axis=0, dtype=np.float64)
         clips[number_of[label], logs.argmax()] += 1
         if (answer := classes[logs.argmax()]) != label:
             probability = float(1 / np.exp(logs - logs.max()).sum())

@@ -22,7 +22,8 @@ fi
 run_systems
 if [[ -z $folds ]]; then
   use_fold all
-  for system in "${system_list[@]}"; do build "$system"; done
+  run_fold : :
+  gather
 fi
 report
 if in_stage 4; then

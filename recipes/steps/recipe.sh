@@ -10,6 +10,8 @@ recipe=$(basename "$(cd "$(dirname "${BASH_SOURCE[1]}")" && pwd)")
 source "$recipes/utils/options.sh"
 # shellcheck source=recipes/utils/run.sh
 source "$recipes/utils/run.sh"
+# shellcheck source=recipes/utils/lanes.sh
+source "$recipes/utils/lanes.sh"
 # shellcheck source=recipes/steps/train.sh
 source "$recipes/steps/train.sh"
 
@@ -75,14 +77,20 @@ calibrate() {
 
 # run_systems [BEFORE [AFTER]]: every system on every fold, between the recipe's own functions for that fold.
 run_systems() {
-  local each system
+  local each
   choose_folds
   for each in "${fold_list[@]}"; do
     use_fold "$each"
-    "${1:-:}"
-    for system in "${system_list[@]}"; do build "$system"; done
-    "${2:-:}"
+    spawn run_fold "${1:-:}" "${2:-:}"
   done
+  gather
+}
+
+run_fold() {
+  local system
+  "$1"
+  for system in "${system_list[@]}"; do spawn build "$system"; done
+  "$2"
 }
 
 # report [OPTION...]

@@ -47,23 +47,23 @@ size_table() {
         stack=$exp/cells/rbms$width/fold$fold
         pretrain_rbms "$stack" rbm --hidden "$(layers "$deepest" "$width")"
       fi
-      network_cell 49 33 "$depth" "$width"
-      network_cell 49 33 "$depth" "$width" "$stack/rbm.mdl"
+      spawn network_cell 49 33 "$depth" "$width"
+      spawn network_cell 49 33 "$depth" "$width" "$stack/rbm.mdl"
     done
   done
 }
 
 paper_tables() {
   local frames system
-  for system in gmm-deltas gmm nn; do build "$system"; done
+  for system in gmm-deltas gmm nn; do spawn build "$system"; done
   features mfcc
   for frames in ${contexts//,/ }; do
-    network_cell "$frames" 0 1 1000
-    if ((frames <= LONGEST_GMM_CONTEXT)); then gmm_cell "$frames"; fi
+    spawn network_cell "$frames" 0 1 1000
+    if ((frames <= LONGEST_GMM_CONTEXT)); then spawn gmm_cell "$frames"; fi
   done
   for frames in ${windows//,/ }; do
-    network_cell "$frames" 0 1 1000
-    network_cell "$frames" 33 1 1000
+    spawn network_cell "$frames" 0 1 1000
+    spawn network_cell "$frames" 33 1 1000
   done
   size_table
 }

@@ -37,12 +37,13 @@ paper_figures() {
 paper_tables() {
   local metric weight
   features logmel
-  cell baseline
+  spawn cell baseline
   for metric in l2 inner; do
-    cell "$metric-only" --centroid-loss "$metric" --centroids-only
+    spawn cell "$metric-only" --centroid-loss "$metric" --centroids-only
     for weight in 0.1 0.01 0.005 0.001 0.0001; do
-      cell "$metric-$weight" --centroid-loss "$metric" --centroid-weight "$weight"
+      spawn cell "$metric-$weight" --centroid-loss "$metric" --centroid-weight "$weight"
     done
   done
+  gather
   if [[ $fold == "${fold_list[0]}" ]]; then paper_figures; fi
 }

@@ -1,7 +1,7 @@
 # The options of every recipe. A recipe sets its defaults, own_options and own_usage before parse_options.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0
+corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0 lanes=''
 url='' md5='' tables='' extract_options=() annotation_options=() annotation_inputs=() own_options='' own_usage=''
 
 die() {
@@ -29,6 +29,9 @@ Options:
   --seed N          Seed of folds and training.  [default: 0]
   --nj N            Threads.  [default: the cores this process may use]
   --device D        auto, cpu or cuda.  [default: auto]
+  --lanes N         Stages at once, which share the threads and GPUs.  [default: one per GPU; 16 with --scheduler]
+  --scheduler ADDR  Train and extract on this running Dask cluster.
+  --cluster FILE    Start one on Slurm, SGE or PBS; see conf/cluster/.
   --allow-commands  Run the commands in a wav.scp.${url:+
   --url URL         Download from here, and check against --md5 SUM if given.}$own_usage
 END
@@ -48,7 +51,7 @@ add_annotations() {
 need_number() { [[ $2 =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "$1 takes a whole number, not '$2'"; }
 
 parse_options() {
-  local name given_md5
+  local name given_md5 cluster='' words=("$@")
   while (($#)); do
     [[ $1 == --*=* ]] && set -- "${1%%=*}" "${1#*=}" "${@:2}"
     name=$1
@@ -71,6 +74,9 @@ parse_options() {
       --stop-stage) need_number "$name" "${1-}" && stop_stage=$1 ;;
       --seed) need_number "$name" "${1-}" && seed=$1 ;;
       --nj) need_number "$name" "${1-}" && export ACLIB_NJ=$1 ;;
+      --lanes) need_number "$name" "${1-}" && lanes=$1 ;;
+      --scheduler) export ACLIB_SCHEDULER=${1-} ;;
+      --cluster) cluster=${1-} ;;
       --device) export ACLIB_DEVICE=${1-} ;;
       --url) url=${1-} && md5=${given_md5-} ;;
       --md5) md5=${1-} && given_md5=$md5 ;;
@@ -88,6 +94,12 @@ parse_options() {
   for name in "${system_list[@]}"; do
     [[ $name != */* && -f $recipes/systems/$name.sh ]] || die "no system '$name'; see --help"
   done
+  [[ $lanes != 0 && ${#lanes} -le 3 ]] || die "--lanes is 1 to 999"
+  if [[ -n $cluster && -z ${ACLIB_SCHEDULER-} ]]; then
+    aclib cluster --config "$cluster" bash "$recipes/$recipe/run.sh" "${words[@]}"
+    exit
+  fi
+  open_lanes
   exp=$(as_path "$exp")
   corpus=${corpus:+$(as_path "$corpus")}
   conf_dir=${conf_dir:+$(as_path "$conf_dir")}

@@ -8,14 +8,19 @@ from sklearn.mixture import GaussianMixture
 
 from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
-from aclib.gmm.frames import Frames
+from aclib.gmm.frames import Frames, Resources
 from aclib.gmm.mixture import Mixture
 from aclib.gmm.steps import LikelihoodRatios
 from aclib.gmm.training import UbmOptions, adapt, train_ubm
 from aclib.io.archive import Archive
 from aclib.io.model import read_model
+from aclib.jobs import Jobs
 from aclib.selection import Selection
 from tests.support.stages import blobs, load, refused, run, save, write_labels
+
+
+def on(backend, budget=1 << 30):
+    return Resources(lambda _: backend, Jobs(1), budget)
 
 
 @pytest.fixture
@@ -37,7 +42,7 @@ def test_em_agrees_with_scikit_learn_from_the_same_start(backend, data, budget):
     theirs = GaussianMixture(
         5, covariance_type="diag", max_iter=3, tol=0, reg_covar=0, init_params="random", **start
     ).fit(x)
-    frames = Frames(backend, data, np.zeros(6, np.float32), np.ones(6, np.float32), budget)
+    frames = Frames(on(backend, budget), data, np.zeros(6, np.float32), np.ones(6, np.float32))
     for _ in range(3):
         statistics, likelihood = frames.statistics(mixture)
         mixture = mixture.maximized(statistics, 1e-6)
@@ -50,8 +55,8 @@ def test_em_agrees_with_scikit_learn_from_the_same_start(backend, data, budget):
 
 @pytest.mark.parametrize("means_only", [False, True])
 def test_adaptation_and_likelihood_ratios_follow_their_definitions(backend, cpu, data, means_only):
-    ubm = train_ubm(cpu, data, UbmOptions(components=3, passes=2), 1 << 30)
-    model = adapt(backend, ubm, data, 16, 1, means_only, 1 << 30)
+    ubm = train_ubm(on(cpu), data, UbmOptions(components=3, passes=2))
+    model = adapt(on(backend), ubm, data, 16, 1, means_only)
     raw = np.concatenate(list(data.subset(data.targets == 2).matrices()))
     x, prior = (raw - ubm.arrays["input_mean"]) * ubm.arrays["input_scale"], Mixture.from_arrays(ubm.arrays, "ubm")
     shares = softmax(log_densities(prior, x), axis=1)

@@ -204,7 +204,7 @@ def test_bad_tables_name_the_file_and_the_cause(tmp_path, content, cause):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        (struct.pack("<IQ", 2, 0), "newer"),
+        (struct.pack("<IQ", 99, 0), "newer"),
         (struct.pack("<IQ", 1, 2**40), "limit"),
         (struct.pack("<IQ", 1, 10**5) + b"[" * 10**5, "nested"),
     ],

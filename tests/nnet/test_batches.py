@@ -29,8 +29,9 @@ def selection(folder, lengths, steps=(), rare=2):
 
 def draw_epoch(source, epoch=0):
     backend, inputs, labels = source.backend, [], []
-    for block in source.plan(epoch):
-        source.load(block)
+    blocks = source.plan(epoch)
+    for block, following in zip(blocks, [*blocks[1:], source.plan(epoch + 1)[0]], strict=True):
+        source.load(block, following)
         clock = make_clock(backend, np.zeros(block.steps), 0, 0)
         for _ in range(block.steps):
             drawn = source.draw(clock)

@@ -22,9 +22,9 @@ ENVIRONMENT = os.environ | {
 }
 
 
-def invoke(name, *arguments):
+def invoke(name, *arguments, input=None):
     settings = {name: ENVIRONMENT[name] for name in ("ACLIB_DEVICE", "ACLIB_NJ")}
-    return CliRunner().invoke(load_command(name), list(map(str, arguments)), env=settings, catch_exceptions=False)
+    return CliRunner().invoke(load_command(name), list(map(str, arguments)), input, settings, catch_exceptions=False)
 
 
 def run(name, *arguments):

@@ -9,13 +9,13 @@ import numpy as np
 from aclib.backend.base import Array, Backend, Clock, Report
 from aclib.backend.cpu.dense import CpuDense
 from aclib.backend.cpu.losses import CpuLosses
-from aclib.backend.cpu.memory import aligned_zeros
 from aclib.backend.cpu.mixtures import CpuMixtures
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.conv import ConvOps
 from aclib.io.records import Matrix
 from aclib.jobs import usable_cores
+from aclib.scratch import aligned_zeros
 
 
 class CpuBackend(Backend):

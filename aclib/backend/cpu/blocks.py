@@ -8,11 +8,11 @@ import numpy as np
 
 from aclib.backend.base import Array
 from aclib.backend.cpu import conv_kernels, winograd_kernels
-from aclib.backend.cpu.memory import Scratch
 from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
 from aclib.io.records import Matrix
+from aclib.scratch import Scratch
 
 FILTER_TRANSFORMS = {side: np.kron(taps, taps).astype(np.float32) for side, taps in TAP_TRANSFORMS.items()}
 TILES_AT_ONCE = 256

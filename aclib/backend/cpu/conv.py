@@ -4,9 +4,9 @@ import numpy as np
 
 from aclib.backend.base import Array, Clock
 from aclib.backend.cpu.brief_block import BriefBlock
-from aclib.backend.cpu.memory import Scratch
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop
+from aclib.scratch import Scratch
 
 
 class CpuConv(ConvOps):

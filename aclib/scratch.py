@@ -1,4 +1,4 @@
-"""Host arrays for kernels."""
+"""Host arrays for kernels: aligned, and reused."""
 
 import math
 import os
