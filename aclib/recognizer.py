@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aclib.backend.base import Backend
+from aclib.backend.cpu.workers import one_blas_thread
 from aclib.calibration import rejection_threshold
 from aclib.chain import Chain
 from aclib.detection.events import Event, EventFinder
@@ -68,7 +69,7 @@ class Recognizer:
 
     def detect(self, audio: Audio, rate: int | None = None, **options: Any) -> list[Event]:
         """Timed events. The options are the fields of `DetectionOptions`."""
-        with _concerning(audio):
+        with _working_on(audio):
             return list(self._events(self._samples(audio, rate), DetectionOptions(**options), audio))
 
     def follow(
@@ -82,7 +83,7 @@ class Recognizer:
         """The smoothed posteriors behind `detect` (frames x classes, zero in silence), and its events."""
         wanted = DetectionOptions(**options)
         evidence, finder = self._detector(wanted)
-        with _concerning(audio):
+        with _working_on(audio):
             rows = np.concatenate(
                 [
                     np.zeros((0, 2 * len(self.classes) + 1), np.float32),
@@ -126,7 +127,7 @@ class Recognizer:
             )
 
     def _run(self, chain: Chain, audio: Audio, rate: int | None) -> Iterator[Matrix]:
-        with _concerning(audio):
+        with _working_on(audio):
             frames = self._front_end.stream(self._samples(audio, rate))
             if chain.context is None:
                 frames = iter([chain.frames_of(Utterance("", np.concatenate(list(frames)), ""))])
@@ -147,8 +148,10 @@ class Recognizer:
         return read_audio("-" if audio == "-" else Path(audio), self.sample_rate)
 
 
-def _concerning(audio: Audio) -> AbstractContextManager[None]:
-    return nullcontext() if isinstance(audio, np.ndarray) else concerning(audio)
+@contextmanager
+def _working_on(audio: Audio) -> Iterator[None]:
+    with one_blas_thread(), nullcontext() if isinstance(audio, np.ndarray) else concerning(audio):
+        yield
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

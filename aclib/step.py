@@ -35,7 +35,7 @@ class Step(ABC):
 
 
 def repeat_edges(frames: Matrix, context: Context) -> Matrix:
-    return frames[np.clip(np.arange(-context[0], len(frames) + context[1]), 0, len(frames) - 1)]
+    return np.concatenate([frames[:1].repeat(context[0], axis=0), frames, frames[-1:].repeat(context[1], axis=0)])
 
 
 def digest(arrays: Mapping[str, Matrix]) -> str:

@@ -31,8 +31,9 @@ class Deltas(Step):
 
     def apply(self, frames: Matrix) -> Matrix:
         padded, count = repeat_edges(frames, self.context), len(frames)
-        out = np.zeros((count, len(self.filters), frames.shape[1]), np.float32)
-        for order, taps in enumerate(self.filters):
+        orders, term = [frames], np.empty_like(frames)
+        for taps in self.filters[1:]:
+            orders.append(np.zeros_like(frames))
             for first, tap in enumerate(taps.tolist(), self.context[0] - len(taps) // 2):
-                out[:, order] += tap * padded[first : first + count]
-        return out.reshape(count, -1)
+                orders[-1] += np.multiply(padded[first : first + count], tap, out=term)
+        return np.hstack(orders)

@@ -66,4 +66,4 @@ class SparseSplice(Step):
 
     def apply(self, frames: Matrix) -> Matrix:
         rows = np.clip(np.arange(len(frames))[:, None] + self.offsets, 0, len(frames) - 1)
-        return frames[rows].reshape(len(frames), -1)
+        return frames.take(rows, axis=0).reshape(len(frames), -1)

@@ -33,13 +33,11 @@ class CpuMixtures(MixtureOps):
     def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
         each = coefficients.reshape(mixtures, -1, coefficients.shape[1])
 
-        def columns(first: int, last: int) -> np.ndarray:
-            blocks = [
-                [_mix(expanded, one)[2] for one in each[first:last]] for expanded in _expanded(frames, each.shape[1])
-            ]
-            return np.concatenate(blocks, axis=1)
+        def rows(first: int, last: int) -> np.ndarray:
+            blocks = _expanded(frames[first:last], each.shape[1])
+            return np.concatenate([[_mix(expanded, one)[2] for one in each] for expanded in blocks], axis=1)
 
-        return np.concatenate(self._workers.split(columns, mixtures, len(frames) * coefficients.size, align=1)).T
+        return np.concatenate(self._workers.split(rows, len(frames), len(frames) * coefficients.size), axis=1).T
 
 
 def _expanded(frames: Matrix, components: int) -> Iterator[Matrix]:

@@ -7,6 +7,8 @@ on its slice and then the kernel that follows it, while the slice is still in it
 import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -18,11 +20,20 @@ LEAST_WORK_PER_THREAD = 5_000_000  # in multiply-adds: about what waking a threa
 ELEMENT_WORK = 30  # multiply-adds that take as long as streaming one value
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For all our products, however small: BLAS's threads would spin for long after one, and take a core."""
+    return _blas().limit(limits=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
 class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool = ThreadPoolExecutor(max(1, count - 1))
-        self._blas = ThreadpoolController().select(user_api="blas")
 
     def split(self, job: Callable[[int, int], Result], size: int, work: float, align: int = 16) -> list[Result]:
         """Call `job(first, last)` on ranges that cover `size`, as many at once as `work` repays."""
@@ -30,7 +41,7 @@ class Workers:
         pieces = max(1, min(self.count, units, int(work // LEAST_WORK_PER_THREAD)))
         bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
         own, *others = itertools.pairwise(bounds)
-        with self._blas.limit(limits=1):
+        with one_blas_thread():
             futures = [self._pool.submit(lambda part: _quietly(job, *part), other) for other in others]
             try:
                 result = _quietly(job, *own)
