@@ -15,7 +15,8 @@ from aclib.pipeline import build_steps, missing_steps
 from aclib.progress import log, tracked
 
 REJECTED_SHARE = 0.1  # of the held-out clips that were classified rightly
-HIGHEST_THRESHOLD = 0.8  # where classes are easy, held-out clips are all typical, and real recordings less so
+LEEWAY = 0.9  # a sound within a recording is less typical than a clip of it
+HIGHEST_THRESHOLD = 0.7  # where classes are easy, held-out clips are all typical, and real recordings less so
 UNCALIBRATED_THRESHOLDS = {"cnn": 0.6, "mlp": 0.5, "gmm": 0.0}
 TEMPERATURES = np.geomspace(0.02, 50, 241)
 
@@ -54,7 +55,7 @@ def calibrated(record: StepRecord, answers: Sequence[Answer]) -> StepRecord:
     doubt = 1 / (len(answers) + 2)
     losses = sum(_losses(answer, doubt) for answer in answers)
     temperature = round(float(TEMPERATURES[np.argmin(losses)]), 4)
-    threshold = round(float(np.clip(np.quantile(right, REJECTED_SHARE), 0, HIGHEST_THRESHOLD)), 4)
+    threshold = round(float(np.clip(LEEWAY * np.quantile(right, REJECTED_SHARE), 0, HIGHEST_THRESHOLD)), 4)
     log.info("from %d held-out clips: temperature %g, least familiarity %g", len(answers), temperature, threshold)
     history = record.history | {"calibration": {"clips": len(answers), "familiarity": threshold}}
     return replace(record.tempered(temperature), history=history)

@@ -18,14 +18,14 @@ def test_the_temperature_that_drew_the_labels_is_found(temperature):
     answers = [Answer(temperature * row, random.uniform(0.5, 1), random.choice(4, p=softmax(row))) for row in logits]
     record = calibrated(RECORD, answers)
     assert record.options["temperature"] == pytest.approx(temperature, rel=0.08)
-    assert rejection_threshold(record) == pytest.approx(0.55, abs=0.02)
+    assert rejection_threshold(record) == pytest.approx(0.9 * 0.55, abs=0.02)
 
 
 def test_a_few_clips_without_a_mistake_do_not_make_it_certain():
     scores = np.array([2.0, 0, 0, 0])
     record = calibrated(RECORD, [Answer(scores, 0.99, 0)] * 8)
     assert softmax(scores / record.options["temperature"])[0] == pytest.approx(0.925, abs=0.01)
-    assert rejection_threshold(record) == 0.8
+    assert rejection_threshold(record) == 0.7
 
 
 def test_every_interface_gives_the_calibrated_probability(hierarchy, tmp_path):

@@ -11,8 +11,8 @@ from aclib.detection.options import DetectionOptions
 from aclib.io.records import BACKGROUND, Matrix
 
 CONTINUES_ABOVE = 0.6  # of the thresholds, which an event must reach in one frame
-CLEAR_RISE, ABOVE_FLOOR, BELOW_PEAK = 6.0, 4.0, 40.0  # dB
-FLOOR_PERCENTILE = 20
+CLEAR_RISE, BELOW_PEAK = 8.0, 40.0  # dB
+FLOOR_PERCENTILE, SHARE_OF_RISE = 20, 0.45
 NOTHING = -1
 
 
@@ -43,7 +43,7 @@ class _Run:
         floor = min(float(np.percentile(levels, FLOOR_PERCENTILE)) for levels in (self._head, self._tail))
         if self._peak - floor < CLEAR_RISE:
             return self.first, self.last
-        least = max(floor + ABOVE_FLOOR, self._peak - BELOW_PEAK)
+        least = max(floor + SHARE_OF_RISE * min(self._peak - floor, BELOW_PEAK), self._peak - BELOW_PEAK)
         early, late = (
             np.append(levels >= least, True).argmax() for levels in (self._head[self._lead :], self._tail[::-1])
         )

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.base import Array, Clock
-from aclib.features.augmentation import augment, plain_crops
+from aclib.features.augmentation import add_noise, augment, mean_level, noise_spectra, plain_crops
+from aclib.features.logmel import LogMel
 from aclib.io.records import Matrix
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.clips import audible, without_silence
@@ -34,10 +35,19 @@ class CropSource(BatchSource):
     ) -> None:  # fmt: skip
         super().__init__(network, selection, batch_size, budget, seed, balance)
         self._crops, self._augmented = crops, augmented
+        self._mean, self._scale = (
+            float(self.backend.download(a).mean()) for a in (network.input_mean, network.input_scale)
+        )
+        noise = np.zeros((1, network.width), np.float32)
+        if augmented:
+            noise = self._scale * noise_spectra(LogMel(selection.header.steps[-1]), network.shape.clip_frames)
+        self._noise = self.backend.upload(noise, exact=False)
+        self._levels = np.zeros(len(self._pieces))
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:
         images = self._buffers.get("batch", self.batch_size, self._network.shape.clip_frames, self._network.width, 1)
-        self.backend.conv.gather_clips(self._frames, self._labels, self._order, clock, images, self._batch_labels)
+        sources = (self._frames, self._labels, self._order, self._noise, self._scale)
+        self.backend.conv.gather_clips(*sources, clock, images, self._batch_labels)
         return images, self._batch_labels
 
     def _cut(self, selection: Selection) -> Pieces:
@@ -56,7 +66,9 @@ class CropSource(BatchSource):
         return replace(pieces, rows=rows).subset(kept)
 
     def _read(self, number: int) -> Matrix:
-        return np.concatenate(self._parts(self._pieces, number))
+        parts = self._parts(self._pieces, number)
+        self._levels[number] = mean_level(parts[1]) - self._mean
+        return np.concatenate(parts)
 
     def _parts(self, pieces: Pieces, number: int) -> tuple[Matrix, Matrix, Matrix]:
         """So little to either side that every crop holds the whole sound."""
@@ -76,6 +88,6 @@ class CropSource(BatchSource):
         firsts, lengths = self._first_rows[group] + cut[:, 0], self._pieces.rows[group] - cut.sum(axis=1)
         crops = plain_crops(firsts, lengths, network.shape.clip_frames, random)
         if self._augmented:
-            scale = float(self.backend.download(network.input_scale).mean())
-            augment(crops, network.shape.clip_frames, network.width, scale, random)
+            augment(crops, network.shape.clip_frames, network.width, self._scale, random)
+            add_noise(crops, self._levels[group], network.width, self._scale, random)
         return crops

@@ -76,7 +76,7 @@ def _recall(counts: Mapping[tuple[str, str], int], label: str) -> Html:
     if not (clips := sum(count for (truth, _), count in counts.items() if truth == label)):
         return Html("")
     share = 100 * counts.get((label, label), 0) / clips
-    return tag("div", f"{share:.1f} of {clips}", class_="bar", style=f"--share:{share:.0f}%")
+    return tag("div", f"{share:.0f}% of {clips}", class_="bar", style=f"--share:{share:.0f}%")
 
 
 def _system(experiment: Experiment, name: str, anchor: str) -> Html:

@@ -40,5 +40,5 @@ def test_the_report_holds_its_figures_and_users_text_stays_text(hierarchy, tmp_p
     assert not page.tags & {"b", "i", "u", "script"}
     assert {"polyline", "circle"} <= page.tags
     assert all(link.startswith("#") for link in page.links)
-    assert {"Results: <u>", "83.3 ± 23.6", "50.0 of 2", "100.0 of 4"} <= set(page.texts)
+    assert {"Results: <u>", "83.3 ± 23.6", "50% of 2", "100% of 4"} <= set(page.texts)
     assert page.texts[page.texts.index("<i>") :][:5] == ["<i>", "1", ODD_LABEL, "dog", "0.93"]

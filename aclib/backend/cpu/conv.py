@@ -5,7 +5,7 @@ import numpy as np
 from aclib.backend.base import Array, Clock
 from aclib.backend.cpu.brief_block import BriefBlock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
-from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop
+from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop, curves_of
 from aclib.scratch import Scratch
 
 
@@ -22,17 +22,21 @@ class CpuConv(ConvOps):
         return BriefBlock(weights, pool, tuned) if self._brief else tuned()
 
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
-    ) -> None:
+        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
+        out_labels: Array,
+    ) -> None:  # fmt: skip
         first = int(clock.position[0]) * len(out)
         crops, (_, rows, bands, _) = order[first : first + len(out)], out.shape
-        cosines = np.cos(np.arange(Crop.COLUMNS - Crop.CURVE)[:, None] * np.linspace(0, np.pi, bands))
-        curves = (crops[:, Crop.CURVE :] @ cosines / FIXED_ONE).astype(np.float32)
+        curves, noise_curves = (curves_of(crops, column, bands) for column in (Crop.CURVE, Crop.NOISE_CURVE))
         times = crops[:, [Crop.OFFSET]] + np.arange(rows) * crops[:, [Crop.SPEED]] // FIXED_ONE
         times = crops[:, [Crop.FIRST_ROW]] + times % crops[:, [Crop.LENGTH]]
         shifted = np.clip(np.arange(bands) + crops[:, [Crop.BAND_SHIFT]], 0, bands - 1)
         for number, (crop, image) in enumerate(zip(crops.tolist(), out[..., 0], strict=True)):
-            np.add(frames[times[number]][:, shifted[number]], curves[number], out=image)
+            values = frames[times[number]][:, shifted[number]]
+            if crop[Crop.NOISE_ROW] >= 0:
+                other = noise[crop[Crop.NOISE_ROW] :][:rows] + noise_curves[number]
+                values = np.maximum(values, other) + scale * np.log(1 + np.exp(np.abs(values - other) / -scale))
+            np.add(values, curves[number], out=image)
             image[crop[Crop.TIME_MASK] : crop[Crop.TIME_MASK + 1]] = 0
             image[:, crop[Crop.BAND_MASK] : crop[Crop.BAND_MASK + 1]] = 0
         out_labels[...] = labels[crops[:, Crop.FIRST_ROW]]

@@ -22,9 +22,10 @@ class CudaConv(ConvOps):
         return (_FirstBlock if single else _CudnnBlock)(weights, pool, self._launch)
 
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
-    ) -> None:
-        arguments = (frames, labels, order, clock.position, out, out_labels)
+        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
+        out_labels: Array,
+    ) -> None:  # fmt: skip
+        arguments = (frames, labels, order, noise, float(scale), clock.position, out, out_labels)
         self._launch("clips.gather", out.size, *arguments, *out.shape[:3], pitch(frames))
 
     def average(self, x: Array, first: int, last: int, out: Array) -> None:

@@ -4,15 +4,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from aclib.backend.base import Array, Clock, Parameter
 
 NORM_MOMENTUM, NORM_EPSILON = 0.1, 1e-5
 CHANNEL_GROUP, MOST_CHANNELS = 8, 2048
-FIXED_ONE = 1024
+FIXED_ONE, CURVE_TERMS = 1024, 4
 
 
 class Crop(IntEnum):
-    """The columns of a table of crops, all int32. The last two kinds count in units of 1 / FIXED_ONE."""
+    """The columns of a table of crops, all int32. Speeds and curves count in units of 1 / FIXED_ONE."""
 
     FIRST_ROW = 0  # of the clip
     LENGTH = 1
@@ -22,7 +24,15 @@ class Crop(IntEnum):
     BAND_MASK = 6  # and 7
     SPEED = 8  # the clip's rows per row of the crop
     CURVE = 9  # to 12: added to each row, as the weights of cos(k * pi * band / (bands - 1)) for k from 0
-    COLUMNS = 13
+    NOISE_ROW = 13  # where the noise starts that is mixed in before the curve is added, or -1 for none
+    NOISE_CURVE = 14  # to 17: added to the noise
+    COLUMNS = 18
+
+
+def curves_of(crops: np.ndarray, column: Crop, bands: int) -> np.ndarray:
+    """On the host: crops x bands."""
+    cosines = np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, bands))
+    return (crops[:, column : column + CURVE_TERMS] @ cosines / FIXED_ONE).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,10 @@ class ConvOps(ABC):
 
     @abstractmethod
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array
-    ) -> None:
-        """The clock's batch of `order`, a table of crops."""
+        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
+        out_labels: Array,
+    ) -> None:  # fmt: skip
+        """The clock's batch of `order`, a table of crops. Frames and noise are `scale` times logs of power."""
 
     @abstractmethod
     def average(self, x: Array, first: int, last: int, out: Array) -> None:

@@ -2,10 +2,16 @@
 
 // The columns of Crop in ops/conv.py.
 constexpr int FIRST_ROW = 0, LENGTH = 1, OFFSET = 2, BAND_SHIFT = 3, TIME_MASK = 4, BAND_MASK = 6, SPEED = 8, CURVE = 9,
-              COLUMNS = 13, FIXED_ONE = 1024;
+              NOISE_ROW = 13, NOISE_CURVE = 14, COLUMNS = 18, CURVE_TERMS = 4, FIXED_ONE = 1024;
 
-KERNEL gather(const real* frames, const int* labels, const int* order, const int* position, real* out, int* out_labels,
-              int batch, int height, int width, int pitch) {
+INLINE float curve_at(const int* weights, float angle) {
+  float total = 0;
+  for (int k = 0; k < CURVE_TERMS; ++k) total += weights[k] * __cosf(k * angle);
+  return total / FIXED_ONE;
+}
+
+KERNEL gather(const real* frames, const int* labels, const int* order, const real* noise, float scale,
+              const int* position, real* out, int* out_labels, int batch, int height, int width, int pitch) {
   offset place = thread_number();
   int band = place % width, row = place / width % height, clip = place / width / height;
   if (clip >= batch) return;
@@ -13,7 +19,11 @@ KERNEL gather(const real* frames, const int* labels, const int* order, const int
   offset source_row = (offset)crop[FIRST_ROW] + (crop[OFFSET] + row * crop[SPEED] / FIXED_ONE) % crop[LENGTH];
   int shifted = band + crop[BAND_SHIFT], source_band = shifted < 0 ? 0 : shifted < width ? shifted : width - 1;
   float value = widen(frames[source_row * pitch + source_band]), angle = 3.14159265f * band / fmaxf(width - 1, 1);
-  for (int k = 0; k < COLUMNS - CURVE; ++k) value += crop[CURVE + k] * __cosf(k * angle) / FIXED_ONE;
+  if (crop[NOISE_ROW] >= 0) {
+    float other = widen(noise[(offset)(crop[NOISE_ROW] + row) * pitch + band]) + curve_at(crop + NOISE_CURVE, angle);
+    value = fmaxf(value, other) + scale * logf(1 + expf(-fabsf(value - other) / scale));
+  }
+  value += curve_at(crop + CURVE, angle);
   bool masked = (row >= crop[TIME_MASK] && row < crop[TIME_MASK + 1]) ||
                 (band >= crop[BAND_MASK] && band < crop[BAND_MASK + 1]);
   put(out + place, masked ? 0 : value);
