@@ -1,6 +1,7 @@
 """Independent jobs, on this machine's cores or on a cluster."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -65,3 +66,15 @@ def ordered_map(job: Callable[[Item], Result], items: Iterable[Item], workers: i
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def per_thread(make: Callable[[], Result]) -> Callable[[], Result]:
+    """Gives each calling thread its own, made on first use."""
+    own = threading.local()
+
+    def get() -> Result:
+        if not hasattr(own, "made"):
+            own.made = make()
+        return own.made
+
+    return get

@@ -91,6 +91,10 @@ class Backend(ABC):
     def aside(self) -> AbstractContextManager[None]:
         """Work inside may overlap the rest of the step, which must not touch what it writes or change what it reads."""
 
+    def alone(self) -> "Backend | None":
+        """A backend like this on one thread, if several can work side by side. Short clips run best that way."""
+        return None
+
     def upload(self, values: np.ndarray, exact: bool = True) -> Array:
         out = self.zeros(*values.shape, exact=exact)
         self.write(out, values)

@@ -35,11 +35,18 @@ def command(
     from aclib.cli.running import each_file, inference_backend, print_text, recordings
     from aclib.io.model import read_model
     from aclib.io.tsv import cell
+    from aclib.jobs import per_thread, usable_cores
     from aclib.recognizer import Recognizer
 
     names, lines = recordings(audio), []
-    recognizer = Recognizer(read_model(model), inference_backend(**device, brief=len(names) <= FEW_FILES))
-    for name, prediction in each_file(names, recognizer.classify, "classifying", skip_bad):
+    saved, backend = read_model(model), inference_backend(**device, brief=len(names) <= FEW_FILES)
+    job, threads = Recognizer(saved, backend).classify, device["nj"] or usable_cores()
+    if len(names) >= 2 * threads and backend.alone():
+        own = per_thread(lambda: Recognizer(saved, backend.alone() or backend))
+        predictions = each_file(names, lambda name: own().classify(name), "classifying", skip_bad, threads)
+    else:
+        predictions = each_file(names, job, "classifying", skip_bad)
+    for name, prediction in predictions:
         ranked = list(prediction.probabilities.items())[:top]
         first = (unknown if unknown and not prediction.known else prediction.label, prediction.probability)
         if as_json:

@@ -36,7 +36,7 @@ def command(
     A folder stands for the files below it. With - it follows standard input, and prints each event as it ends.
 
     \b
-    Examples:
+    Example:
       detect final.mdl street.mp4 > events.tsv
       arecord -f S16_LE -r 16000 | detect final.mdl -
     """

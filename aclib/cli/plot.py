@@ -31,7 +31,7 @@ def command(
     timeline MODEL AUDIO        a spectrogram over the posteriors and events of `detect`, with its options
 
     \b
-    Examples:
+    Example:
       nnet-forward --output embeddings final.mdl logmel.h5 - | aclib plot embeddings - data/utt2label out.png
       aclib plot timeline final.mdl street.wav street.png
     """

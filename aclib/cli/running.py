@@ -65,16 +65,22 @@ def recordings(arguments: Sequence[str]) -> list[str]:
 
 
 def each_file(
-    names: Sequence[str], job: Callable[[str], Result], title: str, skip_bad: bool
+    names: Sequence[str], job: Callable[[str], Result], title: str, skip_bad: bool, threads: int = 1
 ) -> list[tuple[str, Result]]:
-    results, faults = [], []
-    for name in tracked(names, title, len(names), "files"):
+    from aclib.jobs import ordered_map
+
+    def attempt(name: str) -> Result | AclibError:
         try:
-            results.append((name, job(name)))
+            return job(name)
         except AclibError as error:
-            faults.append(str(error))
-    report_faults(faults, len(results), len(names), "files", skip_bad)
-    return results
+            return error
+
+    outcomes = list(tracked(ordered_map(attempt, names, threads), title, len(names), "files"))
+    faults = [str(outcome) for outcome in outcomes if isinstance(outcome, AclibError)]
+    report_faults(faults, len(names) - len(faults), len(names), "files", skip_bad)
+    return [
+        (name, outcome) for name, outcome in zip(names, outcomes, strict=True) if not isinstance(outcome, AclibError)
+    ]
 
 
 def print_text(text: str) -> None:

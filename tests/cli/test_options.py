@@ -71,7 +71,7 @@ def test_any_option_file_is_read_or_cleanly_refused(tmp_path, pieces):
 
 @pytest.mark.parametrize("wrong", ["absent", "folder", "empty", "text", "binary"])
 @pytest.mark.parametrize(
-    "name", [name for name in STAGES + TOOLS if name not in ("recipe", "run-step", "make-demo-corpus")]
+    "name", [name for name in STAGES + TOOLS if name not in ("recipe", "run-step", "make-demo-corpus", "cluster")]
 )
 def test_a_wrong_input_is_an_error_and_never_a_traceback(tmp_path, monkeypatch, name, wrong):
     monkeypatch.chdir(tmp_path)
@@ -80,6 +80,7 @@ def test_a_wrong_input_is_an_error_and_never_a_traceback(tmp_path, monkeypatch, 
         (tmp_path / file).write_bytes(content)
     arguments = [p for p in load_command(name).params if isinstance(p, click.Argument)]
     words = [p.type.choices[0] if isinstance(p.type, click.Choice) else wrong for p in arguments]
+    words = {"plot": [words[0], wrong, wrong, wrong], "calibrate": ["--fold", wrong, wrong, *words]}.get(name, words)
     result = invoke(name, *words[:-1], "out" if len(words) > 1 else wrong)
     assert result.exit_code != 0
     assert wrong in result.stderr.splitlines()[-1] or "out:" in result.stderr

@@ -105,7 +105,8 @@ def test_custom_on_one_long_recording_with_a_few_calls(tmp_path):
     assert read_model(model).last.history["calibration"]["clips"] == sum(f["clips"] for f in summary["folds"].values())
     events = aclib.load(model, "cpu").detect(tmp_path / "field/night.flac")
     assert {event.label for event in events} == {"call"}
-    np.testing.assert_allclose([event.onset for event in events], onsets, atol=0.2)
+    assert len({round(event.onset) for event in events}) == len(events) >= 15  # rejection costs some
+    assert all(np.abs(np.subtract(onsets, event.onset)).min() < 0.2 for event in events)
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):

@@ -50,6 +50,9 @@ class CpuBackend(Backend):
     def mixtures(self) -> CpuMixtures:
         return CpuMixtures(self._workers)
 
+    def alone(self) -> Backend | None:
+        return CpuBackend(1, self._brief) if self._workers.count > 1 else None
+
     def zeros(self, *shape: int, exact: bool = False) -> Array:
         return aligned_zeros(shape)
 
