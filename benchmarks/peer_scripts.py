@@ -35,7 +35,9 @@ def ubm(feats: str, components: str, passes: str) -> None:
     from sklearn.mixture import GaussianMixture
 
     x = h5py.File(feats)["data"][:]
-    model = GaussianMixture(int(components), covariance_type="diag", max_iter=int(passes), init_params="k-means++")
+    model = GaussianMixture(
+        int(components), covariance_type="diag", reg_covar=0.01, max_iter=int(passes), init_params="k-means++"
+    )
     with warnings.catch_warnings(action="ignore"):
         model.fit((x - x.mean(axis=0)) / x.std(axis=0))
 

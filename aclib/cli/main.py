@@ -74,9 +74,23 @@ def aclib() -> None:
     """
 
 
+def _find_room_for_kernels() -> None:
+    """Numba refuses to run, also within librosa, where it can cache neither in the package nor for the user."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    folders = (Path(__file__).parent, cache if os.path.exists(cache) else cache.parent)
+    if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(folder, os.W_OK) for folder in folders):
+        import atexit
+        import tempfile
+
+        room = tempfile.TemporaryDirectory(prefix="aclib-kernels-")
+        os.environ["NUMBA_CACHE_DIR"] = room.name
+        atexit.register(room.cleanup)
+
+
 def main() -> None:
     # Stages spread work over --nj threads themselves; BLAS threads on top would oversubscribe the cores.
     os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
+    _find_room_for_kernels()
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     name = Path(sys.argv[0]).name

@@ -61,6 +61,6 @@ def add_noise(crops: Table, levels: np.ndarray, bands: int, scale: float, random
     count = len(crops)
     crops[:, Crop.NOISE_ROW] = np.where(random.random(count) < NOISY_SHARE, random.integers(NOISE_ROWS, size=count), -1)
     curve = crops[:, Crop.NOISE_CURVE : Crop.NOISE_CURVE + CURVE_TERMS]
-    curve[...] = FIXED_ONE * scale * random.uniform(*NOISE_TILTS, curve.shape)
+    curve[...] = FIXED_ONE * scale * random.uniform(NOISE_TILTS[0], NOISE_TILTS[1], curve.shape)
     tilted = np.log(np.exp(curves_of(crops, Crop.NOISE_CURVE, bands) / scale).mean(axis=1))
     curve[:, 0] = FIXED_ONE * scale * (levels - tilted - random.uniform(*NOISE_BELOW_SOUND, count))

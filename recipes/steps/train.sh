@@ -27,13 +27,18 @@ train_network() {
     --valid "$split/valid/utt2label" "$3" "$split/train/utt2label" "$1/final.mdl"
 }
 
-# train_on_everything DIR CONF FEATS: writes DIR/final.mdl, from all that is not tested.
+# train_on_everything DIR CONF FEATS: writes DIR/final.mdl, and sets everything to the labels of train and valid.
 train_on_everything() {
-  configure split
-  step 1 "$split-whole" split-data ${config[@]+"${config[@]}"} --valid-share 0 --valid-fold none --seed "$seed" \
-    --test-fold "${fold/#all/none}" "$exp/data" "$split-whole"
+  local part scratch
+  everything=$split-labels
+  in_stage 2 || return 0
+  scratch=$everything.$HOSTNAME.${BASHPID:-$RANDOM}
+  for part in train valid; do
+    if [[ -f $split/$part/utt2label ]]; then cat "$split/$part/utt2label"; fi
+  done >"$scratch"
+  mv "$scratch" "$everything"
   configure network "$2"
-  step 2 "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$split-whole/train/utt2label" "$1/final.mdl"
+  step 2 --input "$split" "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$everything" "$1/final.mdl"
 }
 
 # evaluate DIR FORWARD_STAGE FEATS [PART]: writes DIR/PART.json, the scores of DIR/final.mdl on test or valid.

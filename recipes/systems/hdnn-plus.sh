@@ -3,6 +3,6 @@
 features logmel-frames logmel
 train_on_everything "$dir/first" hdnn-plus-first "$feats"
 # Softened posteriors keep the order of the unlikely classes, which the second network can use.
-step 2 "$dir/first-net.h5" cross-forward --temperature 3 "$dir/first/final.mdl" "$feats" "$split-whole/train/utt2label" "$dir/first-net.h5"
+step 2 "$dir/first-net.h5" cross-forward --temperature 3 "$dir/first/final.mdl" "$feats" "$everything" "$dir/first-net.h5"
 train_on_everything "$dir" hdnn-plus "$dir/first-net.h5"
 evaluate "$dir" nnet-forward "$feats"
