@@ -84,12 +84,9 @@ class Recognizer:
         wanted = DetectionOptions(**options)
         evidence, finder = self._detector(wanted)
         with _working_on(audio):
-            rows = np.concatenate(
-                [
-                    np.zeros((0, 2 * len(self.classes) + 1), np.float32),
-                    *filter(len, evidence.rows(self._samples(audio, rate))),
-                ]
-            )
+            if not (blocks := list(filter(len, evidence.rows(self._samples(audio, rate))))):
+                raise AclibError("the audio is shorter than one frame")
+        rows = np.concatenate(blocks)
         return _softmax(rows[:, : len(self.classes)]) * (rows[:, [LEVEL]] > wanted.silence), list(finder.events([rows]))
 
     def posteriors(self, audio: Audio, rate: int | None = None) -> Matrix:
@@ -113,9 +110,8 @@ class Recognizer:
         if options.familiarity is None:
             options = replace(options, familiarity=self.rejection_threshold)
         evidence = Evidence(self._front_end, self._steps, options.smoothing, options.silence)
-        return evidence, EventFinder(
-            self.classes, options, self.frame_shift, self._front_end.first_centre, evidence.blur
-        )
+        finder = EventFinder(self.classes, options, self.frame_shift, self._front_end.first_centre, evidence.blur)
+        return evidence, finder
 
     def _events(self, samples: Iterable[Matrix], options: DetectionOptions, audio: Audio) -> Iterator[Event]:
         evidence, finder = self._detector(options)

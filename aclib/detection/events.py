@@ -57,7 +57,7 @@ class EventFinder:
         assert options.familiarity is not None
         self._classes, self._options, self._blur = classes, options, blur
         self._thresholds = np.array([options.threshold, options.familiarity])
-        self._frame_shift, self._start = frame_shift, first_centre - frame_shift / 2
+        self._frame_shift, self._first_centre = frame_shift, first_centre
         self._gap = round(options.min_gap / frame_shift)
         self._reported = np.array([label.casefold() != BACKGROUND for label in classes])
         self.frames, self.loudest = 0, -np.inf
@@ -95,6 +95,8 @@ class EventFinder:
         return np.where(active, best, NOTHING), np.all(scores >= self._thresholds, axis=1), probabilities
 
     def _finish(self, run: _Run) -> Iterator[Event]:
-        onset, offset = (round(max(0, self._start + frame * self._frame_shift), 3) for frame in run.audible_span())
+        heard = 2 * self._first_centre + (self.frames - 1) * self._frame_shift  # the audio is at least so long
+        times = (self._first_centre + (frame - 0.5) * self._frame_shift for frame in run.audible_span())
+        onset, offset = (round(min(max(0.0, time), heard), 3) for time in times)
         if run.confirmed and offset > onset and offset - onset >= self._options.min_duration:
             yield Event(onset, offset, self._classes[run.label], run.probability)

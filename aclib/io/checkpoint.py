@@ -11,8 +11,6 @@ from aclib.io import hdf5
 from aclib.io.records import Matrix, parse_json
 from aclib.progress import log
 
-SECONDS_BETWEEN_SAVES = 60.0
-
 
 @dataclass(frozen=True)
 class Saved:
@@ -21,7 +19,7 @@ class Saved:
 
 
 class Checkpoint:
-    def __init__(self, model_path: str | Path, seconds: float = SECONDS_BETWEEN_SAVES) -> None:
+    def __init__(self, model_path: str | Path, seconds: float) -> None:
         self.path = Path(f"{model_path}.checkpoint")
         self._seconds, self._last_save, self._signature = seconds, time.monotonic(), ""
 
