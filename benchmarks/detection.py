@@ -9,6 +9,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -69,24 +70,31 @@ def aclib(*words: object) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+def f1_scores(folder: Path, lines: list[str]) -> list[float]:
+    (folder / "found.tsv").write_text("\n".join(lines))
+    scores = json.loads(aclib("score-events", "--json", folder / "true.tsv", folder / "found.tsv"))
+    return [scores[kind]["f1"] or 0 for kind in ("segment_based", "event_based")]
+
+
 def main() -> None:
     model, options = sys.argv[1], sys.argv[4:]
     events = [(label, loudest_event(samples)) for _, label, samples in clips_of(sys.argv[2]) if label in SHORT_CLASSES]
     others = [clip for clip in clips_of(sys.argv[3]) if clip[1] != SHARED_CLASS]
     noises = [samples for _, label, samples in others if label == NOISE_CLASS and len(samples) > 3 * RATE]
     print(f"{len(events)} events of median {np.median([len(sound) for _, sound in events]) / RATE:.1f} s\n")
-    print("| event over noise, dB | segment F1 | event F1 | event precision | event recall |")
+    print("| event over noise, dB | segment F1 | event F1 | the same two, ignoring other classes |")
     for decibels in (20, 10, 0):
         with tempfile.TemporaryDirectory() as name:
             write_scenes(folder := Path(name), events, noises, decibels)
-            (folder / "found.tsv").write_text(aclib("detect", *options, model, folder))
-            scores = json.loads(aclib("score-events", "--json", folder / "true.tsv", folder / "found.tsv"))
-        figures = (scores["segment_based"]["f1"], *(scores["event_based"][n] for n in ("f1", "precision", "recall")))
-        print(f"| {decibels} | {' | '.join(f'{figure or 0:.1f}' for figure in figures)} |", flush=True)
+            heading, *found = aclib("detect", *options, model, folder).splitlines()
+            wanted = [line for line in found if line.endswith(SHORT_CLASSES)]
+            figures = [*f1_scores(folder, [heading, *found]), *f1_scores(folder, [heading, *wanted])]
+        print("| {} | {:.1f} | {:.1f} | {:.1f}, {:.1f} |".format(decibels, *figures), flush=True)
     lines = aclib("detect", "--format", "jsonl", *options, model, *(path for path, _, _ in others)).splitlines()
     alarms, hours = list(map(json.loads, lines)), sum(len(samples) for *_, samples in others) / RATE / 3600
     files = len({alarm["filename"] for alarm in alarms})
     print(f"\n{len(alarms) / hours:.0f} false alarms an hour, in {files} of {len(others)} other clips ({hours:.2f} h)")
+    print("most as", Counter(alarm["event_label"] for alarm in alarms).most_common(4))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib.detection.evidence import LEVEL
+from aclib.detection.evidence import LEVEL, SHARP_LEVEL
 from aclib.detection.options import DetectionOptions
 from aclib.io.records import BACKGROUND, Matrix
 
@@ -67,8 +67,8 @@ class EventFinder:
         for rows in filter(len, blocks):
             labels, confirms, probabilities = self._decide(rows)
             base, self.frames = self.frames, self.frames + len(rows)
-            levels = np.concatenate([levels[-self._gap - self._blur :], rows[:, LEVEL]])
-            origin, self.loudest = self.frames - len(levels), max(self.loudest, levels.max())
+            levels = np.concatenate([levels[-self._gap - self._blur :], rows[:, SHARP_LEVEL]])
+            origin, self.loudest = self.frames - len(levels), max(self.loudest, rows[:, LEVEL].max())
             edges = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(rows)]
             for low, high in itertools.pairwise(edges):
                 label, first, last = int(labels[low]), base + low, base + high

@@ -20,7 +20,9 @@ HOPS_PER_WINDOW, LONGEST_HOP_SECONDS = 4, 0.5
 LONGEST_SMOOTHING_SECONDS = 1.0
 UNRECORDED_CLIP_SECONDS = 4.0  # models of format 1 do not say how long their clips were
 LOWEST_POWER = np.float32(1e-20)
-LEVEL = -1  # the last column: dB below full scale
+# The last two columns, in dB from full scale: the level after pre-emphasis, which rumble hardly moves, and the level.
+SHARP_LEVEL, LEVEL = -2, -1
+FLAT_SHARE = 0.01  # of the power that stays unemphasised
 
 
 class Evidence:
@@ -42,7 +44,7 @@ class Evidence:
         self.blur = max(self._context) + self._hop + self._smoothing // 2  # frames to which a sound spreads
 
     def rows(self, samples: Iterable[Matrix]) -> Iterator[Matrix]:
-        """For each frame: log scores, familiarities and the level. Empty blocks pass through."""
+        """For each frame: log scores, familiarities and two levels. Empty blocks pass through."""
         front, half = self._front_end, self._smoothing // 2
         edge = front.length // 2 if front.centred else 0
         count = max(1, SAMPLES_AT_ONCE // front.fft_size)
@@ -53,13 +55,16 @@ class Evidence:
     def _features(self, samples: Matrix) -> Matrix:
         windows = self._front_end.windows(samples)
         centred = windows - windows.mean(axis=1, keepdims=True)
-        levels = 10 * np.log10(np.vecdot(centred, centred) / windows.shape[1] + LOWEST_POWER)
-        return np.column_stack([self._front_end.transform(samples), levels])
+        changes, power = np.diff(windows), np.vecdot(centred, centred)
+        powers = np.column_stack([np.vecdot(changes, changes) + FLAT_SHARE * power, power]) / windows.shape[1]
+        return np.hstack([self._front_end.transform(samples), 10 * np.log10(powers + LOWEST_POWER)])
 
     def _by_frame(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
         def compute(rows: Matrix) -> Matrix:
-            excerpt = Utterance("", rows[:, :LEVEL], "", margins=self._context)
-            return np.column_stack([_finite(self._chain.frames_of(excerpt)), rows[self._context[0] :][:count, LEVEL]])
+            excerpt = Utterance("", rows[:, :SHARP_LEVEL], "", margins=self._context)
+            return np.column_stack(
+                [_finite(self._chain.frames_of(excerpt)), rows[self._context[0] :][:count, SHARP_LEVEL:]]
+            )
 
         count = max(FRAMES_AT_ONCE, 8 * sum(self._context))
         return on_grid(padded(frames, *self._context, None), compute, sum(self._context) + 1, 1, count)
@@ -71,8 +76,8 @@ class Evidence:
 
         def compute(rows: Matrix) -> Matrix:
             windows = (rows[first : first + self._window] for first in range(0, count * hop, hop))
-            scores = self._chain.summarize([window[~np.isnan(window[:, LEVEL]), :LEVEL] for window in windows])
-            levels = rows[before : before + count * hop, LEVEL]
+            scores = self._chain.summarize([window[~np.isnan(window[:, LEVEL]), :SHARP_LEVEL] for window in windows])
+            levels = rows[before : before + count * hop, SHARP_LEVEL:]
             return np.column_stack([np.repeat(_finite(scores), hop, axis=0), levels]).reshape(count, hop, -1)
 
         for block in on_grid(padded(frames, before, after + hop - 1, np.nan), compute, self._window, hop, count):
@@ -81,9 +86,9 @@ class Evidence:
     def _smooth(self, rows: Matrix) -> Matrix:
         """Means over the frames that are not silent."""
         audible = rows[:, [LEVEL]] > self._silence
-        sums = slide(np.add, np.where(audible, rows[:, :LEVEL], 0), self._smoothing)
+        sums = slide(np.add, np.where(audible, rows[:, :SHARP_LEVEL], 0), self._smoothing)
         counts = slide(np.add, audible.astype(np.float32), self._smoothing)
-        return np.column_stack([sums / np.maximum(counts, 1), rows[self._smoothing // 2 :][: len(sums), LEVEL]])
+        return np.column_stack([sums / np.maximum(counts, 1), rows[self._smoothing // 2 :][: len(sums), SHARP_LEVEL:]])
 
 
 def _finite(scores: Matrix) -> Matrix:

@@ -23,9 +23,9 @@ FRAMES = {
 
 
 def events(text, cuts=(), **options):
-    rows = np.zeros((len(text), 7), np.float32)
+    rows = np.zeros((len(text), 8), np.float32)
     for row, (best, lead, familiarity, level) in zip(rows, map(FRAMES.get, text), strict=True):
-        row[[best, 3 + best, 6]] = lead, familiarity, level
+        row[[best, 3 + best, 6, 7]] = lead, familiarity, level, level
     wanted = DetectionOptions(**{"familiarity": 0.7, "min_gap": 0.2, "min_duration": 0.15} | options)
     finder = EventFinder(("x", "y", "Background"), wanted, 0.1, 0.05, blur=4)
     return [(round(10 * e.onset), round(10 * e.offset), e.label) for e in finder.events(np.split(rows, sorted(cuts)))]
