@@ -23,13 +23,15 @@ def run_with_cluster(
     security = import_extra("distributed").Security.temporary()
     kind = getattr(import_extra("dask_jobqueue"), SYSTEMS[system])
     listening = {"dashboard": False, "dashboard_address": "127.0.0.1:0"} | ({"host": host} if host else {})
+    # With TLS a worker listens on every interface, which only other machines need.
+    worker_host = ["--host", host] if host and (host == "localhost" or host.startswith("127.")) else []
     with ExitStack() as stack:
         try:
             cluster = stack.enter_context(
                 kind(
                     **settings, name="aclib", processes=1, python=shlex.quote(sys.executable), security=security,
                     protocol="tls://", shared_temp_directory=os.getcwd(), scheduler_options=listening,
-                    worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+                    worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0", *worker_host],
                 )
             )  # fmt: skip
             cluster.scale(jobs=jobs)

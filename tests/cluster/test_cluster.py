@@ -101,9 +101,15 @@ def test_a_cluster_starts_through_a_mock_slurm_and_stops_again(corpus, tmp_path)
     script = """
         PATH=$PWD:$PATH aclib cluster --config "$1"/conf/cluster/slurm.conf --jobs 1 --cores 1 --host 127.0.0.1 \
           --directive=--gres=gpu:1 \
-          bash -c 'extract-feats "$0" far.h5 && echo "$ACLIB_SCHEDULER"' "$2"/data
+          bash -c 'extract-feats "$0" far.h5 && echo "$ACLIB_SCHEDULER" && "$1" -c "$2"' "$2"/data "$3" "$4"
     """
-    assert shell(script, ROOT, corpus, cwd=tmp_path).stdout.startswith("tls://127.0.0.1:")
+    listeners = """if True:
+        import os, psutil
+        ours = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == os.getcwd()]
+        print(*{c.laddr.ip for p in ours for c in p.net_connections() if c.status == "LISTEN"})
+    """
+    address, *listening = shell(script, ROOT, corpus, sys.executable, listeners, cwd=tmp_path).stdout.split()
+    assert (address.rsplit(":", 1)[0], listening) == ("tls://127.0.0.1", ["127.0.0.1"])
     assert_same(load(tmp_path / "far.h5"), load(corpus / "mfcc.h5"))
     assert "#SBATCH --gres=gpu:1" in (tmp_path / "job.sh").read_text()
     assert (tmp_path / "cancelled").exists()
