@@ -34,8 +34,11 @@ def run_with_cluster(
                     worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0", *worker_host],
                 )
             )  # fmt: skip
-            cluster.scale(jobs=jobs)
-            cluster.sync(cluster._correct_state)  # otherwise a refused job shows only in Dask's log
+            stack.callback(_give_up_unsubmitted, cluster)
+            # `scale` would submit in the background, where a refusal only reaches Dask's log.
+            for _ in range(jobs):
+                cluster.worker_spec.update(cluster.new_worker_spec())
+            cluster.sync(cluster._correct_state)
         except (OSError, RuntimeError, ValueError) as error:
             raise AclibError(f"cannot start the {system} jobs: {' '.join(str(error).split())}") from None
         log.info("asked %s for %d jobs; the scheduler is at %s", system, jobs, cluster.scheduler_address)
@@ -47,3 +50,12 @@ def run_with_cluster(
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": security.tls_client_key,
         }
         return subprocess.run(command, env=os.environ | environment, check=False).returncode
+
+
+def _give_up_unsubmitted(cluster: Any) -> None:
+    """Dask asserts on closing that no job is still waiting to be submitted."""
+    status = import_extra("distributed").Status
+    cluster.worker_spec.clear()
+    for job in list(cluster._created):
+        if job.status == status.created:
+            job.status = status.failed

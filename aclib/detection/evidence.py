@@ -1,6 +1,7 @@
 """From samples to each frame's level and smoothed class scores, for any kind of model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from aclib.detection.grid import on_grid, padded
 from aclib.errors import AclibError
 from aclib.features.frontend import FrontEnd
 from aclib.features.pooling import slide
-from aclib.io.records import Matrix, Utterance
+from aclib.io.records import Matrix
 from aclib.step import Step
 
 SAMPLES_AT_ONCE = 1 << 17
@@ -49,7 +50,7 @@ class Evidence:
         edge = front.length // 2 if front.centred else 0
         count = max(1, SAMPLES_AT_ONCE // front.fft_size)
         frames = on_grid(padded(samples, edge, edge, 0), self._features, front.length, front.shift, count)
-        scores = self._by_window(frames) if self._window else self._by_frame(frames)
+        scores = self._by_window(frames) if self._window else reduce(_through_step, self._chain.steps, frames)
         return on_grid(padded(scores, half, half, -np.inf), self._smooth, self._smoothing, 1, FRAMES_AT_ONCE)
 
     def _features(self, samples: Matrix) -> Matrix:
@@ -58,16 +59,6 @@ class Evidence:
         changes, power = np.diff(windows), np.vecdot(centred, centred)
         powers = np.column_stack([np.vecdot(changes, changes) + FLAT_SHARE * power, power]) / windows.shape[1]
         return np.hstack([self._front_end.transform(samples), 10 * np.log10(powers + LOWEST_POWER)])
-
-    def _by_frame(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
-        def compute(rows: Matrix) -> Matrix:
-            excerpt = Utterance("", rows[:, :SHARP_LEVEL], "", margins=self._context)
-            return np.column_stack(
-                [_finite(self._chain.frames_of(excerpt)), rows[self._context[0] :][:count, SHARP_LEVEL:]]
-            )
-
-        count = max(FRAMES_AT_ONCE, 8 * sum(self._context))
-        return on_grid(padded(frames, *self._context, None), compute, sum(self._context) + 1, 1, count)
 
     def _by_window(self, frames: Iterable[Matrix]) -> Iterator[Matrix]:
         """Each window speaks for the hop in its middle. NaN marks the frames beyond the recording."""
@@ -89,6 +80,19 @@ class Evidence:
         sums = slide(np.add, np.where(audible, rows[:, :SHARP_LEVEL], 0), self._smoothing)
         counts = slide(np.add, audible.astype(np.float32), self._smoothing)
         return np.column_stack([sums / np.maximum(counts, 1), rows[self._smoothing // 2 :][: len(sums), SHARP_LEVEL:]])
+
+
+def _through_step(frames: Iterator[Matrix], step: Step) -> Iterator[Matrix]:
+    """Step by step, so that each repeats its own input's edge frames, as it did in training."""
+    assert step.context is not None
+    before, after = step.context
+    count = max(FRAMES_AT_ONCE, 4 * (before + after))
+
+    def compute(rows: Matrix) -> Matrix:
+        outputs = _finite(step.apply(rows[:, :SHARP_LEVEL])[before:][:count])
+        return np.hstack([outputs, rows[before:][:count, SHARP_LEVEL:]])
+
+    return on_grid(padded(frames, before, after, None), compute, before + after + 1, 1, count)
 
 
 def _finite(scores: Matrix) -> Matrix:

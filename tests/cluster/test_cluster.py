@@ -150,3 +150,10 @@ def test_folds_spread_over_the_gpus_that_a_mock_lists(corpus, tmp_path, interrup
         p.status() == "zombie" for p in children if p.is_running()
     )
     assert (tmp_path / "exp/custom/nn/fold1/test.json").exists() != interrupted
+
+
+def test_a_refused_job_is_one_error(tmp_path):
+    fake_programs(tmp_path, sbatch="echo no such partition >&2; exit 1")
+    script = "PATH=$PWD:$PATH aclib cluster --system slurm --jobs 2 --host 127.0.0.1 touch ran"
+    assert "no such partition" in shell(script, cwd=tmp_path, status=1).stderr.splitlines()[-1]
+    assert {path.name for path in tmp_path.iterdir()} <= {"sbatch", "cluster-logs"}

@@ -169,3 +169,8 @@ def test_bad_input_prints_no_events(plus, scene, tmp_path):
     assert "within 0 to 60" in refused("detect", "--smoothing", 1e9, plus, scene)
     assert "counts as silence" in run("detect", "--silence", -1, plus, scene).stderr
     assert shell('echo nonsense | detect "$1" -', plus, status=1).stdout == ""
+
+
+def test_frame_scores_are_those_of_the_forward_pass_up_to_the_edges(hierarchy):
+    model, file = aclib.load(hierarchy / "hdnn.mdl", "cpu"), hierarchy / "sounds/siren/001.wav"
+    np.testing.assert_allclose(model.timeline(file, smoothing=0)[0], model.posteriors(file), atol=1e-5)
