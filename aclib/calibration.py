@@ -7,6 +7,7 @@ import numpy as np
 
 from aclib import provenance
 from aclib.backend.base import Backend
+from aclib.backend.cpu.losses import CpuLosses
 from aclib.chain import Chain
 from aclib.errors import AclibError, name_some
 from aclib.io.model import Model
@@ -63,6 +64,6 @@ def calibrated(record: StepRecord, answers: Sequence[Answer]) -> StepRecord:
 
 def _losses(answer: Answer, doubt: float) -> np.ndarray:
     """The cross-entropy at each temperature."""
-    logits = (answer.scores - answer.scores.max()) / TEMPERATURES[:, None]
-    logs = logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    logs = answer.scores / TEMPERATURES[:, None]
+    CpuLosses().log_softmax(logs)
     return -(1 - doubt) * logs[:, answer.truth] - doubt * logs.mean(axis=1)

@@ -15,11 +15,7 @@ FEW_FILES = 20
     "--json", "as_json", is_flag=True, help="A JSON object per line: path, label, probability, familiarity, known, top."
 )
 @click.option("--unknown", metavar="LABEL", help="Print this in place of the first label for a sound unlike any class.")
-@options.skip_bad_files
-@options.device
-@options.precision
-@click.argument("model")
-@click.argument("audio", nargs=-1, required=True)
+@options.model_on_audio
 def command(
     model: str, audio: tuple[str, ...], top: int, as_json: bool, unknown: str | None, skip_bad: bool, **device: Any
 ) -> None:

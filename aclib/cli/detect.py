@@ -21,11 +21,7 @@ RAW_SUBTYPES = {"u8": "PCM_U8", "s16le": "PCM_16", "s24le": "PCM_24", "s32le": "
 @click.option("--rate", type=options.COUNT, help="Standard input is raw PCM at this many samples a second.")
 @click.option("--channels", type=click.IntRange(1, 64), default=1, help="Of raw PCM, interleaved.")
 @click.option("--sample-format", type=click.Choice(list(RAW_SUBTYPES)), default="s16le", help="Of raw PCM.")
-@options.skip_bad_files
-@options.device
-@options.precision
-@click.argument("model")
-@click.argument("audio", nargs=-1, required=True)
+@options.model_on_audio
 def command(
     model: str, audio: tuple[str, ...], form: str, rate: int | None, channels: int, sample_format: str,
     skip_bad: bool, device: str, nj: int | None, precision: str, **settings: Any,

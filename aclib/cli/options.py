@@ -133,8 +133,12 @@ training = group(
 )
 temperature = click.option("--temperature", type=POSITIVE, help="Divide the scores by this before the softmax.")
 keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file.")
-skip_bad_files = click.option(
-    "--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others."
+model_on_audio = group(
+    click.option("--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others."),
+    device,
+    precision,
+    click.argument("model"),
+    click.argument("audio", nargs=-1, required=True),
 )
 
 

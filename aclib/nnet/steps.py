@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aclib.backend.base import Array, Backend
+from aclib.backend.cpu.losses import CpuLosses
 from aclib.errors import AclibError
 from aclib.io.records import EVIDENCE, Matrix, StepRecord
 from aclib.nnet.clips import embed_clip, embed_windows
@@ -69,8 +70,8 @@ class NetworkStep(Step):
             return self.network.backend.download(embeddings)
         logs = self.network.log_posteriors(embeddings)
         if self.temperature != 1:
-            logs = (logs - logs.max(axis=1, keepdims=True)) / np.float32(self.temperature)
-            logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+            logs /= np.float32(self.temperature)
+            CpuLosses().log_softmax(logs)
         if self._output != EVIDENCE:
             return np.exp(logs) if self._output == "posteriors" else logs
         if CENTROIDS not in self.record.arrays:  # format 1 has none, so the posteriors stand in
