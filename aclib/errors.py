@@ -24,3 +24,8 @@ def concerning(subject: object) -> Iterator[None]:
 def name_some(names: Sequence[str], most: int = 5) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error in one line."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

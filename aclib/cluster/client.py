@@ -13,7 +13,7 @@ from typing import Any
 from aclib import __version__
 from aclib.cluster import import_extra
 from aclib.cluster.worker import run_task
-from aclib.errors import AclibError
+from aclib.errors import AclibError, cause_of
 from aclib.jobs import Item, Jobs, Result, Work
 from aclib.progress import log
 
@@ -51,8 +51,7 @@ class ClusterJobs(Jobs):
         try:
             outcome = future.result()
         except Exception as error:  # our own errors come back as values; these are the cluster's
-            cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-            raise AclibError(f"the cluster at {self._address} failed: {cause}") from None
+            raise AclibError(f"the cluster at {self._address} failed: {cause_of(error)}") from None
         if isinstance(outcome, Exception):
             raise outcome
         return outcome

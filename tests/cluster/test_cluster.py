@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from aclib.io.model import read_model
-from tests.support.stages import ENVIRONMENT, ROOT, assert_same, load, refused, run, shell
+from tests.support.stages import ENVIRONMENT, ROOT, assert_same, fake_programs, load, refused, run, shell
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -89,33 +89,6 @@ def test_stages_give_the_archives_of_one_process_even_when_a_worker_dies(hierarc
     assert "no Dask scheduler answers" in refused("extract-feats", "--scheduler", address, "bad.scp", "bad.h5")
 
 
-def fake_programs(folder, **scripts):
-    for name, script in scripts.items():
-        (folder / name).write_text(f"#!/bin/bash\n{script}\n")
-        (folder / name).chmod(0o755)
-
-
-def test_a_cluster_starts_through_a_mock_slurm_and_stops_again(corpus, tmp_path):
-    sbatch = 'cp "$1" job.sh; setsid bash job.sh >job.log 2>&1 & echo "Submitted batch job $!"'
-    fake_programs(tmp_path, sbatch=sbatch, scancel='kill -9 -- "-$1"; touch cancelled')
-    script = """
-        PATH=$PWD:$PATH aclib cluster --config "$1"/conf/cluster/slurm.conf --jobs 1 --cores 1 --host 127.0.0.1 \
-          --directive=--gres=gpu:1 \
-          bash -c 'extract-feats "$0" far.h5 && echo "$ACLIB_SCHEDULER" && "$1" -c "$2"' "$2"/data "$3" "$4"
-    """
-    listeners = """if True:
-        import os, psutil
-        ours = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == os.getcwd()]
-        print(*{c.laddr.ip for p in ours for c in p.net_connections() if c.status == "LISTEN"})
-    """
-    address, *listening = shell(script, ROOT, corpus, sys.executable, listeners, cwd=tmp_path).stdout.split()
-    assert (address.rsplit(":", 1)[0], listening) == ("tls://127.0.0.1", ["127.0.0.1"])
-    assert_same(load(tmp_path / "far.h5"), load(corpus / "mfcc.h5"))
-    assert "#SBATCH --gres=gpu:1" in (tmp_path / "job.sh").read_text()
-    assert (tmp_path / "cancelled").exists()
-    assert not list(tmp_path.glob(".dask-jobqueue*"))
-
-
 @pytest.mark.parametrize("interrupted", [False, True])
 def test_folds_spread_over_the_gpus_that_a_mock_lists(corpus, tmp_path, interrupted):
     fake_programs(tmp_path, **{"nvidia-smi": "echo GPU-a; echo GPU-b"})
@@ -150,10 +123,3 @@ def test_folds_spread_over_the_gpus_that_a_mock_lists(corpus, tmp_path, interrup
         p.status() == "zombie" for p in children if p.is_running()
     )
     assert (tmp_path / "exp/custom/nn/fold1/test.json").exists() != interrupted
-
-
-def test_a_refused_job_is_one_error(tmp_path):
-    fake_programs(tmp_path, sbatch="echo no such partition >&2; exit 1")
-    script = "PATH=$PWD:$PATH aclib cluster --system slurm --jobs 2 --host 127.0.0.1 touch ran"
-    assert "no such partition" in shell(script, cwd=tmp_path, status=1).stderr.splitlines()[-1]
-    assert {path.name for path in tmp_path.iterdir()} <= {"sbatch", "cluster-logs"}

@@ -78,3 +78,9 @@ def blobs(folder, per_class=(10, 10, 10), frames=40, spread=3.0, width=6, seed=0
     labels = {f"c{c}-{n}": f"class {c}" for c, count in enumerate(per_class) for n in range(count)}
     matrices = {key: centres[int(label[-1])] + random.normal(size=(frames, width)) for key, label in labels.items()}
     return save(folder / "blobs.h5", matrices), write_labels(folder / "blobs.labels", labels)
+
+
+def fake_programs(folder, **scripts):
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+        (folder / name).chmod(0o755)
