@@ -68,6 +68,13 @@ def ordered_map(job: Callable[[Item], Result], items: Iterable[Item], workers: i
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def in_background(job: Callable[[], Result]) -> Future[Result]:
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(job)
+    pool.shutdown(wait=False)
+    return future
+
+
 def per_thread(make: Callable[[], Result]) -> Callable[[], Result]:
     """Gives each calling thread its own, made on first use."""
     own = threading.local()

@@ -1,7 +1,7 @@
 """The batch source: shuffled examples, read in blocks that fit a memory budget."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from aclib.backend.base import Array, Clock
 from aclib.io.records import Matrix
+from aclib.jobs import in_background
 from aclib.nnet.layers import Buffers
 from aclib.nnet.network import Network
 from aclib.selection import Pieces, Selection
@@ -44,6 +45,7 @@ class BatchSource:
             budget = min(budget // 2, LARGEST_BLOCK_BYTES)
         self._budget_rows = max(budget // row_bytes, least_rows)
         self._ahead: tuple[bytes, Future[list[Matrix]]] | None = None
+        self._orders_ahead: dict[tuple[int, int], Future[NDArray[np.int32]]] = {}
         self.bytes = (int(pieces.rows.sum()) if self.resident else 2 * self._budget_rows) * row_bytes
         # Steps that compute on the device share its buffers and streams with training, so they cannot run beside it.
         self._may_read_ahead = not self.resident and not any(step.on_device for step in selection.pending.steps)
@@ -65,16 +67,15 @@ class BatchSource:
         ]
 
     def load(self, block: Block, following: Block | None = None) -> None:
+        """While this block trains, a thread shuffles the following one if it is resident, and otherwise reads it."""
         self._bring(block.pieces)
-        if following and self._may_read_ahead:
-            wanted, reader = np.unique(following.pieces), ThreadPoolExecutor(1)
-            self._ahead = wanted.tobytes(), reader.submit(lambda: list(self._chunks(wanted)))
-            reader.shutdown(wait=False)
-        random = np.random.default_rng([self.seed, block.epoch, block.number + 1])
-        order = random.permutation(self._examples(block.pieces, random))
-        # The last batch is filled from the first, so that every step has one shape and no example is left out.
-        filled = np.resize(order, (block.steps * self.batch_size, *order.shape[1:]))
-        self._order = self.backend.integers(filled.astype(np.int32))
+        ready = self._orders_ahead.pop((block.epoch, block.number), None)
+        self._order = self.backend.integers(ready.result() if ready else self._shuffled(block))
+        if following and self.resident:
+            self._orders_ahead = {(following.epoch, following.number): in_background(lambda: self._shuffled(following))}
+        elif following and self._may_read_ahead:
+            wanted = np.unique(following.pieces)
+            self._ahead = wanted.tobytes(), in_background(lambda: list(self._chunks(wanted)))
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:
         """The clock's batch of the loaded block: inputs and labels."""
@@ -82,20 +83,25 @@ class BatchSource:
         self.backend.dense.gather(self._frames, self._labels, self._order, clock, inputs, self._batch_labels)
         return inputs, self._batch_labels
 
-    def in_order(self) -> Iterator[tuple[Array, NDArray[np.int32]]]:
-        """Every frame once, with its label on the host."""
+    def in_order(self) -> Iterator[Array]:
+        """Every frame once."""
         everything = np.arange(len(self._pieces))
         for group in [everything] if self.resident else self._divide(everything):
             self._bring(group)
-            labels = np.repeat(self._pieces.classes[group], self._pieces.rows[group])
-            for first in range(0, len(labels), self.batch_size):
-                yield self._frames[first : first + self.batch_size], labels[first : first + self.batch_size]
+            for first in range(0, len(self._frames), self.batch_size):
+                yield self._frames[first : first + self.batch_size]
 
     def class_shares(self) -> np.ndarray:
         """Of the examples in an epoch."""
         chosen = np.concatenate([block.pieces for block in self.plan(0)])
         sizes = np.bincount(self._pieces.classes[chosen], self._examples_in(chosen))
         return sizes / sizes.sum()
+
+    def _shuffled(self, block: Block) -> NDArray[np.int32]:
+        random = np.random.default_rng([self.seed, block.epoch, block.number + 1])
+        order = random.permutation(self._examples(block.pieces, random).astype(np.int32))
+        # The last batch is filled from the first, so that every step has one shape and no example is left out.
+        return np.resize(order, (block.steps * self.batch_size, *order.shape[1:]))
 
     def _cut(self, selection: Selection) -> Pieces:
         return selection.pieces()

@@ -75,12 +75,14 @@ class Network:
             x = layer.forward(x, clock)
         return x
 
-    def log_posteriors(self, embeddings: Array) -> Matrix:
+    def logits(self, embeddings: Array) -> Array:
         if self.output:
-            logits = self.output.forward(embeddings, None)
-        else:
-            assert self.centroids
-            logits = self.centroids.scores(embeddings)
+            return self.output.forward(embeddings, None)
+        assert self.centroids
+        return self.centroids.scores(embeddings)
+
+    def log_posteriors(self, embeddings: Array) -> Matrix:
+        logits = self.logits(embeddings)
         self.backend.losses.log_softmax(logits)
         return self.backend.download(logits)
 

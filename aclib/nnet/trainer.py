@@ -124,8 +124,7 @@ class Trainer:
     def _following(self, blocks: list[Block], block: Block) -> Block | None:
         if block is not blocks[-1]:
             return blocks[block.number + 1]
-        is_over = self._batches.resident or block.epoch + 1 == self._schedule.epochs
-        return None if is_over else self._batches.plan(block.epoch + 1)[0]
+        return None if block.epoch + 1 == self._schedule.epochs else self._batches.plan(block.epoch + 1)[0]
 
     def _run_block(self, block: Block, rates: np.ndarray, advance: Callable[[int], object]) -> None:
         position, batches = self.position, self._batches

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.backend.base import Array
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.clips import embed_clip
 from aclib.nnet.network import Network
@@ -16,6 +16,9 @@ class Validation:
     def __init__(self, network: Network, data: Selection, budget: int, by_recall: bool) -> None:
         self._network, self._data, self._by_recall = network, data, by_recall
         self._frames = BatchSource(network, data, ROWS_PER_PASS, budget, seed=0)
+        pieces = data.pieces(None)
+        self._clips, self._labels = pieces, np.repeat(pieces.classes, 1 if network.blocks else pieces.rows)
+        self._answers = network.backend.zeros(len(self._labels), exact=True)
 
     def __call__(self) -> float:
         """Accuracy, or mean recall, in percent."""
@@ -29,21 +32,17 @@ class Validation:
         return 100 * float(np.mean(right[counts > 0] / counts[counts > 0]))
 
     def _count(self) -> tuple[np.ndarray, np.ndarray]:
-        classes = len(self._network.shape.classes)
-        right, counts = np.zeros(classes), np.zeros(classes)
-        for log_posteriors, labels in self._predictions():
-            correct = (log_posteriors.argmax(axis=1) == labels) & np.isfinite(log_posteriors).all(axis=1)
-            right += np.bincount(labels, correct, classes)
-            counts += np.bincount(labels, minlength=classes)
-        return right, counts
+        """The answers gather on the device, which then never waits for the host."""
+        network, first = self._network, 0
+        for embeddings in self._embeddings():
+            answers, first = self._answers[first : first + len(embeddings)], first + len(embeddings)
+            network.backend.losses.best_classes(network.logits(embeddings), answers)
+        right = self._labels[network.backend.download(self._answers) == self._labels]
+        classes = len(network.shape.classes)
+        return np.bincount(right, minlength=classes), np.bincount(self._labels, minlength=classes)
 
-    def _predictions(self) -> Iterator[tuple[Matrix, np.ndarray]]:
-        network = self._network
+    def _embeddings(self) -> Iterator[Array]:
+        network, clips = self._network, self._clips
         if network.blocks:
-            clips = self._data.pieces(None)
-            for number in range(len(clips)):
-                embedding = embed_clip(network, self._data.read(clips, number))
-                yield network.log_posteriors(embedding), clips.classes[number : number + 1]
-        else:
-            for inputs, labels in self._frames.in_order():
-                yield network.log_posteriors(network.embed(inputs)), labels
+            return (embed_clip(network, self._data.read(clips, number)) for number in range(len(clips)))
+        return map(network.embed, self._frames.in_order())

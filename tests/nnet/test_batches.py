@@ -56,9 +56,10 @@ def test_an_epoch_holds_every_frame_with_its_context_and_label(backend, tmp_path
     assert labels == [row[0] % 2 for row in inputs]
 
 
-def test_epochs_differ_and_follow_from_the_seed(cpu, tmp_path):
+@pytest.mark.parametrize("budget", [1 << 30, 1])
+def test_epochs_differ_and_follow_from_the_seed(cpu, tmp_path, budget):
     data = selection(tmp_path, [50] * 6)
-    first, second = (BatchSource(Network(cpu, 3, MLP), data, 10, 1, seed=3) for _ in range(2))
+    first, second = (BatchSource(Network(cpu, 3, MLP), data, 10, budget, seed=3) for _ in range(2))
     assert draw_epoch(first, 0) != draw_epoch(first, 1) == draw_epoch(second, 1)
 
 

@@ -24,6 +24,7 @@ PLUS = Shape((), "relu", CLASSES, channels=(8, 8, 16), clip_frames=12, peaks=Tru
 def test_a_model_from_the_cpu_gives_the_oracles_outputs_anywhere(backend, cpu, monkeypatch, shape, length):
     monkeypatch.setattr("aclib.nnet.steps.ROWS_PER_PASS", 64)
     monkeypatch.setattr("aclib.nnet.clips.VALUES_AT_ONCE", 1)  # the long clip runs in five stretches
+    monkeypatch.setattr("aclib.backend.cuda.conv.PATCH_VALUES_AT_ONCE", 72 * 50)
     network, weights = random_network(cpu, 10, shape)
     heard = FRAMES[:length][FRAMES[:length].max(axis=1) > (shape.silence or -np.inf)]
     x = (heard - weights["input_mean"]) * weights["input_scale"]

@@ -14,6 +14,9 @@ class CpuLosses(LossOps):
             logits -= logits.max(axis=1, keepdims=True)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
+    def best_classes(self, logits: Array, out: Array) -> None:
+        out[...] = np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), -1)
+
     def cross_entropy(
         self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
     ) -> None:

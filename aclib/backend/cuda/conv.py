@@ -1,4 +1,4 @@
-"""The CNN on the GPU: cuDNN for convolutions over many channels, and fused kernels for all the rest."""
+"""The CNN on the GPU: cuDNN or cuBLAS for convolutions over many channels, and fused kernels for all the rest."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from aclib.backend.cuda.launch import THREADS, WARP, Launcher, pitch
 from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps
 
 THREADS_PER_PROCESSOR = 1024
+PATCH_VALUES_AT_ONCE = 1 << 26
 FIRST_BLOCK_SUMS = 20  # per channel; conv.cu names them
 
 
@@ -19,7 +20,7 @@ class CudaConv(ConvOps):
 
     def block(self, weights: BlockWeights, pool: int) -> BlockOps:
         single = weights.weights.value.shape[3] == 1
-        return (_FirstBlock if single else _CudnnBlock)(weights, pool, self._launch)
+        return (_FirstBlock if single else _LaterBlock)(weights, pool, self._launch)
 
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
@@ -96,18 +97,32 @@ class _FirstBlock(_Block):
         self._launch("conv.first_block_gradients", WARP, self._sums, *values, *gradients, self.outputs)
 
 
-class _CudnnBlock(_Block):
+class _LaterBlock(_Block):
+    """Training has one shape, for which cuDNN plans once. Clips have every length, so inference needs no plan."""
+
     def forward(self, x: Array, training: bool, y: Array) -> None:
-        w, pixels = self.w, x.size // self.inputs
-        normalized, z = self._buffer("normalized", x.shape), self._buffer("z", (*x.shape[:3], self.outputs))
+        w, z = self.w, self._buffer("z", (*x.shape[:3], self.outputs))
         self._find_moments(x, training)
         norm = (*self._moments, w.gain.value, w.shift.value)
-        self._run("batch_norm", x.size // 8, x, *norm, normalized, pixels, self.inputs)
-        self._launch.driver.convolutions.run("forward", normalized, w.weights.operand, z)
+        if training:
+            normalized = self._buffer("normalized", x.shape)
+            self._run("batch_norm", x.size // 8, x, *norm, normalized, x.size // self.inputs, self.inputs)
+            self._launch.convolutions.run("forward", normalized, w.weights.operand, z)
+        else:
+            self._convolve_patches(x, norm, z.reshape(-1, self.outputs))
         self._run("activate_and_pool", y.size // 8, z, w.bias.value, w.slopes.value, y, self._codes(y), *self._sizes(x))
 
+    def _convolve_patches(self, x: Array, norm: tuple[Array, ...], z: Array) -> None:
+        depth, weights = 9 * self.inputs, self.w.weights.operand
+        for first in range(0, len(z), most := max(1, PATCH_VALUES_AT_ONCE // depth)):
+            out = z[first : first + most]
+            patches = self._buffer("patches", (len(out), depth))
+            self._run("patches", patches.size // 8, x, *norm, patches, first, len(out), *x.shape[1:])
+            sizes = (self.outputs, len(out), depth)
+            self._launch.driver.gemm(True, False, *sizes, 1, weights, depth, patches, depth, 0, out, self.outputs)
+
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
-        w, pixels, convolutions = self.w, x.size // self.inputs, self._launch.driver.convolutions
+        w, pixels, convolutions = self.w, x.size // self.inputs, self._launch.convolutions
         dz = self._buffer("z", (*x.shape[:3], self.outputs))
         self._run("unpool", y.size // 8, delta, y, self._codes(y), w.slopes.value, dz, self._sums, *self._sizes(x))
         self._launch("conv.take_sums", self.outputs, self._sums, w.bias.gradient, w.slopes.gradient, self.outputs)

@@ -1,14 +1,14 @@
 """3 x 3 convolutions and their gradients through cuDNN's graph interface."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from aclib.backend.base import Array
 from aclib.backend.cuda.probe import INSTALL_ADVICE
-from aclib.errors import AclibError
+from aclib.errors import AclibError, cause_of
 
 GEOMETRY = {"padding": [1, 1], "stride": [1, 1], "dilation": [1, 1]}
 # The graph's method, and what it calls its two operands.
@@ -17,7 +17,6 @@ METHODS = {
     "input_gradient": ("conv_dgrad", "loss", "filter"),
     "weight_gradient": ("conv_wgrad", "image", "loss"),
 }
-GRAPHS_KEPT = 256  # clips of many lengths each need their own
 Shape = tuple[int, ...]
 
 
@@ -28,16 +27,21 @@ class Convolutions:
 
             self._handle = cudnn.create_handle()
         except (ImportError, OSError, RuntimeError) as error:
-            raise AclibError(f"a CNN on a GPU needs cuDNN ({error}). {INSTALL_ADVICE}; or give --device cpu") from None
+            raise AclibError(
+                f"training a CNN on a GPU needs cuDNN ({error}). {INSTALL_ADVICE}; or give --device cpu"
+            ) from None
         self._cudnn, self._stream, self._allocate, self._workspace = cudnn, stream, allocate, allocate(1)
-        self._graph = lru_cache(GRAPHS_KEPT)(self._build)
+        self._graph = cache(self._build)
 
     def run(self, kind: str, first: Array, second: Array, out: Array) -> None:
         """All three arrays are contiguous, with channels last, and of one type."""
-        graph, tensors = self._graph(kind, first.shape, second.shape, out.shape, first.dtype == np.float32)
-        pointers = {tensor: array.data.ptr for tensor, array in zip(tensors, (first, second, out), strict=True)}
-        self._cudnn.set_stream(handle=self._handle, stream=self._stream())
-        graph.execute(pointers, self._workspace.data.ptr, handle=self._handle)
+        try:
+            graph, tensors = self._graph(kind, first.shape, second.shape, out.shape, first.dtype == np.float32)
+            pointers = {tensor: array.data.ptr for tensor, array in zip(tensors, (first, second, out), strict=True)}
+            self._cudnn.set_stream(handle=self._handle, stream=self._stream())
+            graph.execute(pointers, self._workspace.data.ptr, handle=self._handle)
+        except (RuntimeError, self._cudnn.cudnnGraphNotSupportedError) as error:
+            raise AclibError(f"cuDNN cannot run this CNN ({cause_of(error)}); give --device cpu") from None
 
     def _build(self, kind: str, first: Shape, second: Shape, out: Shape, exact: bool) -> tuple[Any, list[Any]]:
         cudnn = self._cudnn

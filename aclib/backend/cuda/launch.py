@@ -1,13 +1,17 @@
 """The layout of device arrays, and calling kernels and products on them."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aclib.backend.base import Array
 from aclib.backend.cuda.driver import CupyDriver
+from aclib.backend.cuda.probe import check_convolutions
+
+if TYPE_CHECKING:
+    from aclib.backend.cuda.cudnn import Convolutions
 
 KERNELS = Path(__file__).parent / "kernels"
 THREADS, WARP = 256, 32
@@ -44,6 +48,11 @@ class Launcher:
         self.driver, self.real = driver, np.uint16 if bf16 else np.float32
         modules = cache(lambda module: driver.compile(kernel_source(module), compile_options(bf16)))
         self._kernel = cache(lambda name: modules(name.split(".")[0])(name.split(".")[1]))
+
+    @cached_property
+    def convolutions(self) -> "Convolutions":
+        check_convolutions(self)
+        return self.driver.convolutions
 
     def zeros(self, shape: tuple[int, ...], exact: bool) -> Array:
         dtype = np.float32 if exact else self.real

@@ -12,6 +12,9 @@ class CudaLosses(LossOps):
     def log_softmax(self, logits: Array) -> None:
         self._launch("losses.log_softmax", len(logits) * WARP, logits, *extent(logits))
 
+    def best_classes(self, logits: Array, out: Array) -> None:
+        self._launch("losses.best_classes", len(logits) * WARP, logits, out, *extent(logits))
+
     def cross_entropy(
         self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
     ) -> None:

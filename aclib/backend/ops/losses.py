@@ -13,6 +13,10 @@ class LossOps(ABC):
         """In place, along each row."""
 
     @abstractmethod
+    def best_classes(self, logits: Array, out: Array) -> None:
+        """In fp32, the first place of each row's maximum; or -1 where a logit is not finite."""
+
+    @abstractmethod
     def cross_entropy(
         self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
     ) -> None:

@@ -99,6 +99,23 @@ KERNEL batch_norm(const real* x, const float* mean, const float* inverse, const 
   }
 }
 
+// Batch norm, written as the 3 x 3 neighbourhood of each of `count` pixels, so that a convolution is one product.
+KERNEL patches(const real* x, const float* mean, const float* inverse, const float* gain, const float* shift, real* out,
+               int first, int count, int height, int width, int channels) {
+  int channel = thread_number() % (channels / 8) * 8;
+  Eight m = load8(mean + channel), s = load8(inverse + channel), g = load8(gain + channel), b = load8(shift + channel);
+  EACH_PIXEL(place, 9 * count, channels / 8) {
+    int pixel = first + place / 9, down = place % 9 / 3 - 1, across = place % 3 - 1;
+    int row = pixel / width % height + down, column = pixel % width + across;
+    Eight values = {};
+    if (row >= 0 && row < height && column >= 0 && column < width) {
+      values = load8(x + (offset)(pixel + down * width + across) * channels + channel);
+      EACH_OF_8(i) values[i] = (values[i] - m[i]) * s[i] * g[i] + b[i];
+    }
+    store8(out + (offset)place * channels + channel, values);
+  }
+}
+
 // Sums for the gradients of the gain and the shift.
 KERNEL batch_norm_sums(const real* x, const real* delta, const float* mean, const float* inverse, float* sums,
                        int pixels, int channels) {

@@ -10,6 +10,22 @@ KERNEL log_softmax(float* logits, int rows, int columns, int pitch) {
 }
 
 // One warp per row.
+KERNEL best_classes(const float* logits, float* out, int rows, int columns, int pitch) {
+  offset row = thread_number() / WARP;
+  if (row >= rows) return;
+  float top = LOWEST, place = columns, broken = 0;
+  for (int c = threadIdx.x % WARP; c < columns; c += WARP) {
+    float logit = logits[row * pitch + c];
+    if (logit > top) top = logit, place = c;
+    if (!(fabsf(logit) <= -LOWEST)) broken = 1;
+  }
+  bool is_best = top == warp_max(top);
+  place = -warp_max(is_best ? -place : -columns);
+  broken = warp_max(broken);
+  if (threadIdx.x % WARP == 0) out[row] = broken ? -1 : place;
+}
+
+// One warp per row.
 KERNEL cross_entropy(const float* logits, const int* labels, float weight, float smoothing, real* delta, float* totals,
                      int rows, int columns, int pitch) {
   offset row = thread_number() / WARP;
