@@ -10,7 +10,7 @@ from timing import show_heading
 
 from aclib.backend import select_backend
 
-PARTS = ("features", "training", "mixtures", "inference", "commands")
+PARTS = ("features", "training", "epoch", "mixtures", "inference", "commands")
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
         runs = {
             "features": ("features", ()),
             "training": ("training_step", (backend, not wanted.no_pytorch, wanted.steps)),
+            "epoch": ("epoch", (backend, Path(name))),
             "mixtures": ("em_pass", (exact,)),
             "inference": ("inference", (exact, Path(name))),
             "commands": ("commands", (wanted.data, Path(name), not wanted.no_pytorch)),
