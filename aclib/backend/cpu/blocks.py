@@ -1,13 +1,14 @@
-"""The CNN's blocks on the CPU: Winograd's convolution over BLAS, a few hundred tiles at a time."""
+"""The CNN's blocks on the CPU: Winograd's convolution, on as many tiles at a time as stay in the cache."""
 
-import itertools
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
 from aclib.backend.base import Array
-from aclib.backend.cpu import conv_kernels, winograd_kernels
+from aclib.backend.cpu import conv_kernels, winograd_kernels, winograd_products
+from aclib.backend.cpu.simd import WIDE_LANES
+from aclib.backend.cpu.winograd_products import ROWS
 from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
@@ -15,9 +16,8 @@ from aclib.io.records import Matrix
 from aclib.scratch import Scratch
 
 FILTER_TRANSFORMS = {side: np.kron(taps, taps).astype(np.float32) for side, taps in TAP_TRANSFORMS.items()}
-TILES_AT_ONCE = 256
+TILES_AT_ONCE = 96
 TILES_PER_FILTER_READ = 80  # transforming and reading the filters costs about as much as this many tiles
-SKEW = 16  # floats added to each row of a tile, so that its rows fall into different cache sets
 FLATTEST_SLOPE = 1e-6
 
 
@@ -83,49 +83,51 @@ class _FirstBlock(_Block):
 class _WinogradBlock(_Block):
     def __init__(self, weights: BlockWeights, pool: int, workers: Workers, scratch: Scratch) -> None:
         super().__init__(weights, pool, workers, scratch)
-        self._side, self._filters = 0, np.zeros((0, self.outputs, self.inputs), np.float32)
-        self._filters_of = np.zeros_like(weights.weights.value)
+        self._side, self._filters = 0, np.zeros(0, np.float32)
+        self._filters_of: Matrix | None = None  # inference keeps the filters from one clip to the next
+        self._own = Scratch()
 
     def forward(self, x: Array, training: bool, y: Array) -> None:
         self._prepare(x, training, y)
-        self._transform_filters(_cheapest_side(x))
+        weights, side = self.w.weights.value, _cheapest_side(x)
+        if training or side != self._side or self._filters_of is None or not np.array_equal(self._filters_of, weights):
+            self._side, self._filters_of = side, None if training else weights.copy()
+            self._filters = self._transformed(weights.reshape(self.outputs, 9, -1).T, self._own)
 
         def job(first: int, last: int) -> None:
-            for start, inputs, outputs in self._groups(x, first, last):
-                planes = _planes(outputs, self.outputs)
-                np.matmul(_planes(inputs, self.inputs), self._filters.transpose(0, 2, 1), out=planes)
+            for start, count, inputs, outputs in self._groups(x, first, last):
+                winograd_products.multiply(_by_place(inputs), count, self._filters, _by_place(outputs))
                 arguments = (self.pool, self.w.bias.value, self._slopes, y, self._codes)
-                winograd_kernels.finish_output(outputs, start, *x.shape[1:3], *arguments)
+                winograd_kernels.finish_output(outputs, start, count, *x.shape[1:3], *arguments)
 
-        tiles = len(x) * _tiles_per_image(x, self._side)
-        self._workers.split(job, tiles, tiles * self._filters.size)
+        tiles = len(x) * _tiles_per_image(x, side)
+        self._workers.split(job, tiles, tiles * self._filters.size, align=ROWS)
 
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
         assert input_delta is not None
         w, per_image = self.w, _tiles_per_image(x, self._side)
+        backward_filters = self._transformed(w.weights.value.reshape(self.outputs, 9, -1), self._scratch)
+        total_shape = (*backward_filters.shape[:2], _round_up(self.outputs, ROWS), WIDE_LANES)
 
         def job(first: int, last: int) -> tuple[Matrix, Matrix]:
-            # Threads of a pool may run two jobs, so the total is named after the job.
-            total, part = (self._scratch.get(name, *self._filters.shape) for name in (f"total {first}", "part"))
+            total = self._scratch.get("total", *total_shape)
             sums, cleared = np.zeros((2, self.outputs), np.float32), first
-            for start, inputs, outputs in self._groups(x, first * per_image, last * per_image):
+            for start, count, inputs, outputs in self._groups(x, first * per_image, last * per_image):
                 arguments = (delta, y, self._codes, self._slopes, *x.shape[1:3], self.pool)
-                winograd_kernels.transform_delta(*arguments, outputs, start, sums)
-                input_planes, output_planes = _planes(inputs, self.inputs), _planes(outputs, self.outputs)
-                is_first = start == first * per_image
-                np.matmul(output_planes.transpose(0, 2, 1), input_planes, out=total if is_first else part)
-                if not is_first:
-                    total += part
-                np.matmul(output_planes, self._filters, out=input_planes)
-                reached = -(-(start + len(inputs)) // per_image)
+                winograd_kernels.transform_delta(*arguments, outputs, start, count, sums)
+                is_later = start > first * per_image
+                winograd_products.correlate(_by_place(outputs), _by_place(inputs), count, total, is_later)
+                winograd_products.multiply(_by_place(outputs), count, backward_filters, _by_place(inputs))
+                reached = -(-(start + count) // per_image)
                 input_delta[cleared:reached], cleared = 0, reached
-                winograd_kernels.add_input_delta(inputs, start, input_delta)
+                winograd_kernels.add_input_delta(inputs, start, count, input_delta)
             return FILTER_TRANSFORMS[self._side].T @ total.reshape(len(total), -1), sums
 
         parts = self._workers.split(job, len(x), len(x) * per_image * self._filters.size, align=1)
-        taps, sums = (sum(part[index] for part in parts) for index in (0, 1))
-        w.weights.gradient[...] = np.reshape(taps, (3, 3, self.outputs, self.inputs)).transpose(2, 0, 1, 3)
-        w.bias.gradient[...], w.slopes.gradient[...] = np.asarray(sums)[0], np.asarray(sums)[1] / self._slopes
+        taps, sums = (reduce(np.add, each) for each in zip(*parts, strict=True))
+        by_output = taps.reshape(9, *total_shape[1:]).transpose(2, 0, 1, 3).reshape(total_shape[2], 3, 3, -1)
+        w.weights.gradient[...] = by_output[: self.outputs, ..., : self.inputs]
+        w.bias.gradient[...], w.slopes.gradient[...] = sums[0], sums[1] / self._slopes
         self._through_batch_norm(x, input_delta)
 
     def _through_batch_norm(self, x: Array, delta: Array) -> None:
@@ -139,26 +141,39 @@ class _WinogradBlock(_Block):
         job = partial(conv_kernels.combine_channels, delta.reshape(pixels, -1), x.reshape(pixels, -1), factors)
         self._workers.split(job, pixels, x.size * ELEMENT_WORK)
 
-    def _groups(self, x: Array, first: int, last: int) -> Iterator[tuple[int, Matrix, Matrix]]:
-        """For even groups of the tiles: the first one's number, their transformed input, and room for their output."""
-        groups, span = max(1, round((last - first) / TILES_AT_ONCE)), self._side + 2
-        for start, end in itertools.pairwise(first + (last - first) * group // groups for group in range(groups + 1)):
-            inputs = self._scratch.get("inputs", end - start, span, span, self.inputs + SKEW)
-            winograd_kernels.transform_input(x, self._scale, self._shift, inputs, start)
-            yield start, inputs, self._scratch.get("outputs", end - start, span, span, self.outputs + SKEW)
-
-    def _transform_filters(self, side: int) -> None:
-        """Inference keeps them from one clip to the next."""
-        weights, transform = self.w.weights.value, FILTER_TRANSFORMS[side]
-        if side != self._side:
-            self._side, self._filters = side, np.empty((len(transform), self.outputs, self.inputs), np.float32)
-        elif np.array_equal(self._filters_of, weights):
-            return
-        self._filters_of[...] = weights
-        taps, out = weights.transpose(1, 2, 0, 3).reshape(9, -1), self._filters.reshape(len(transform), -1)
-        self._workers.split(
-            lambda a, b: np.matmul(transform, taps[:, a:b], out=out[:, a:b]), out.shape[1], out.size * ELEMENT_WORK
+    def _groups(self, x: Array, first: int, last: int) -> Iterator[tuple[int, int, Matrix, Matrix]]:
+        """For even groups of tiles: the first one's number, their count, their input, and room for their output."""
+        size = _round_up(-(-(last - first) // -(-(last - first) // TILES_AT_ONCE)), ROWS)
+        # Odd numbers of cache lines, so that the rows and places of a tile fall into different cache sets.
+        inputs, outputs = (
+            self._scratch.get(
+                name, self._side + 2, self._side + 2, size | 1, _round_up(channels + ROWS, WIDE_LANES) | WIDE_LANES
+            )
+            for name, channels in (("inputs", self.inputs), ("outputs", self.outputs))
         )
+        for start in range(first, last, size):
+            count = min(size, last - start)
+            winograd_kernels.transform_input(x, self._scale, self._shift, inputs, start, count)
+            yield start, count, inputs, outputs
+
+    def _transformed(self, taps: Matrix, room: Scratch) -> Matrix:
+        """The filters for taps of depth x 9 x channels."""
+        places, (depth, _, channels) = len(FILTER_TRANSFORMS[self._side]), taps.shape
+        padded = np.pad(taps, ((0, 0), (0, 0), (0, -channels % WIDE_LANES))) if channels % WIDE_LANES else taps
+        source = padded.reshape(depth, 9, -1, WIDE_LANES).transpose(2, 0, 1, 3)
+        panels = self._scratch.get("taps", *source.shape)
+        self._workers.split(
+            lambda a, b: np.copyto(panels[a:b], source[a:b]), len(panels), 4 * panels.size * ELEMENT_WORK, 1
+        )
+        transform = np.resize(FILTER_TRANSFORMS[self._side], (1, _round_up(places, ROWS), 9))
+        filters = room.get("filters", 1, transform.shape[1], panels.size // 9)
+
+        def job(first: int, last: int) -> None:
+            operands = (transform[:, first:last], last - first, panels.reshape(1, -1, 9, WIDE_LANES))
+            winograd_products.multiply(*operands, filters[:, first:last])
+
+        self._workers.split(job, transform.shape[1], filters.size * ELEMENT_WORK, align=ROWS)
+        return filters[0, :places].reshape(places, -1, depth, WIDE_LANES)
 
 
 def _cheapest_side(x: Array) -> int:
@@ -173,9 +188,12 @@ def _tiles_per_image(x: Array, side: int) -> int:
     return -(-x.shape[1] // side) * -(-x.shape[2] // side)
 
 
-def _planes(tiles: Matrix, channels: int) -> Matrix:
-    """One matrix of tiles x channels for each place in a tile."""
-    return tiles.reshape(len(tiles), -1, tiles.shape[3])[:, :, :channels].transpose(1, 0, 2)
+def _by_place(tiles: Matrix) -> Matrix:
+    return tiles.reshape(-1, *tiles.shape[2:])
+
+
+def _round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
 
 
 def _bordered(images: Matrix) -> Matrix:

@@ -1,7 +1,7 @@
 """Images to Winograd tiles and back, with batch norm, PReLU and pooling done on the way.
 
-`tiles` is tiles x span x span x pitch, where a tile of `span` inputs a side gives `span - 2` outputs. It holds the
-tiles from number `first` on; they count along frequency, then time, then the batch.
+`tiles` is span x span x room x channels, where a tile of `span` inputs a side gives `span - 2` outputs. It holds
+`count` tiles from number `first` on; they count along frequency, then time, then the batch.
 """
 
 from aclib.backend.base import Array
@@ -19,12 +19,12 @@ def _corner(tile: int, side: int, height: int, width: int) -> tuple[int, int, in
 
 
 @kernel
-def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: int) -> None:
+def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: int, count: int) -> None:
     """Tiles of `x * scale + shift`, which is zero beyond the image."""
-    (_, height, width, channels), (count, span, _, pitch) = x.shape, tiles.shape
-    side, line = span - 2, span * pitch
+    (_, height, width, channels), (span, _, room, padded) = x.shape, tiles.shape
+    side, pitch, line = span - 2, room * padded, span * room * padded
     for number in range(count):
-        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        (image, top, left), base = _corner(first + number, side, height, width), number * padded
         for i in range(span):
             for j in range(span):
                 row, column, at = top + i - 1, left + j - 1, base + i * line + j * pitch
@@ -44,12 +44,13 @@ def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: i
 
 @kernel
 def finish_output(
-    tiles: Array, first: int, height: int, width: int, pool: int, bias: Array, slopes: Array, y: Array, codes: Array
-) -> None:
-    (_, rows, columns, channels), (count, span, _, pitch) = y.shape, tiles.shape
-    side, line = span - 2, span * pitch
+    tiles: Array, first: int, count: int, height: int, width: int, pool: int, bias: Array, slopes: Array, y: Array,
+    codes: Array,
+) -> None:  # fmt: skip
+    (_, rows, columns, channels), (span, _, room, padded) = y.shape, tiles.shape
+    side, pitch, line = span - 2, room * padded, span * room * padded
     for number in range(count):
-        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        (image, top, left), base = _corner(first + number, side, height, width), number * padded
         for i in range(span):
             for c in range(0, channels, LANES):
                 to_output(tiles, base + i * line + c, pitch, side)
@@ -74,13 +75,13 @@ def finish_output(
 @kernel
 def transform_delta(
     delta: Array, y: Array, codes: Array, slopes: Array, height: int, width: int, pool: int, tiles: Array, first: int,
-    sums: Array,
+    count: int, sums: Array,
 ) -> None:  # fmt: skip
     """The transpose of `finish_output`. `sums` gains the bias's gradient, and the slopes' times the slopes."""
-    (_, rows, columns, channels), (count, span, _, pitch) = y.shape, tiles.shape
-    side, line = span - 2, span * pitch
+    (_, rows, columns, channels), (span, _, room, padded) = y.shape, tiles.shape
+    side, pitch, line = span - 2, room * padded, span * room * padded
     for number in range(count):
-        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        (image, top, left), base = _corner(first + number, side, height, width), number * padded
         for i in range(0, side, pool):
             for j in range(0, side, pool):
                 inside = top + i < rows * pool and left + j < columns * pool
@@ -108,12 +109,12 @@ def transform_delta(
 
 
 @kernel
-def add_input_delta(tiles: Array, first: int, out: Array) -> None:
+def add_input_delta(tiles: Array, first: int, count: int, out: Array) -> None:
     """The transpose of `transform_input`. Tiles overlap, so `out` must start at zero and belong to one thread."""
-    (_, height, width, channels), (count, span, _, pitch) = out.shape, tiles.shape
-    side, line = span - 2, span * pitch
+    (_, height, width, channels), (span, _, room, padded) = out.shape, tiles.shape
+    side, pitch, line = span - 2, room * padded, span * room * padded
     for number in range(count):
-        (image, top, left), base = _corner(first + number, side, height, width), number * span * line
+        (image, top, left), base = _corner(first + number, side, height, width), number * padded
         for i in range(span):
             for c in range(0, channels, LANES):
                 to_input(tiles, base + i * line + c, pitch, side)

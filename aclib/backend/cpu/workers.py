@@ -7,7 +7,7 @@ on its slice and then the kernel that follows it, while the slice is still in it
 import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -22,7 +22,8 @@ ELEMENT_WORK = 30  # multiply-adds that take as long as streaming one value
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """For all our products, however small: BLAS's threads would spin for long after one, and take a core."""
-    return _blas().limit(limits=1)
+    is_one = all(library.num_threads == 1 for library in _blas().lib_controllers)
+    return nullcontext() if is_one else _blas().limit(limits=1)
 
 
 @cache
