@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aclib.backend import select_backend
+from aclib.backend import inference_backend
 from aclib.errors import AclibError
 from aclib.io.model import read_model
 from aclib.io.records import DEFAULT_FRAME_SHIFT, Header, Matrix, Utterance
@@ -15,7 +15,7 @@ from aclib.recognizer import Recognizer
 
 
 def load(path: str | os.PathLike[str], device: str = "auto", threads: int | None = None) -> Recognizer:
-    return Recognizer(read_model(os.fspath(path)), select_backend(device, "fp32", threads))
+    return Recognizer(read_model(os.fspath(path)), inference_backend(device, threads))
 
 
 def read_archive(specifier: str | os.PathLike[str]) -> dict[str, Matrix]:

@@ -25,6 +25,11 @@ class Chain:
             return None
         return sum(left for left, _ in contexts), sum(right for _, right in contexts)
 
+    @property
+    def on_device(self) -> bool:
+        """Such steps share the device's buffers and streams, so only one thread may run them."""
+        return any(step.on_device for step in self.steps)
+
     def header(self, header: Header) -> Header:
         """The header of the output, given that of the input."""
         for step in self.steps:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from aclib.backend import select_backend
+from aclib.backend import inference_backend
 from aclib.backend.base import Backend
 from aclib.chain import Chain
 from aclib.errors import concerning
@@ -27,7 +27,7 @@ class Forward:
     def __call__(self, threads: int) -> Callable[[Iterable[Utterance]], Iterable[Utterance]]:
         # By the model and not by the table, so that no bit of a clip's result depends on the others.
         is_tiny = sum(values.size for record in self.records for values in record.arrays.values()) < TINY_MODEL_VALUES
-        backend = select_backend(self.device, self.precision, threads, brief=is_tiny)
+        backend = inference_backend(self.device, threads, self.precision, brief=is_tiny)
         chain = self._chain(backend)
         if backend.alone() is None:
             return partial(map, chain.apply)

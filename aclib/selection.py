@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from aclib.chain import Chain
 from aclib.errors import AclibError, name_some
 from aclib.io.archive import Archive
 from aclib.io.records import BACKGROUND, Header, Matrix
+from aclib.jobs import ordered_map
 from aclib.provenance import ANY_CLASS, Pair
 
 PIECE_FRAMES = 1000
+VALUES_WORTH_A_THREAD, MOST_THREADS = 100_000, 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Selection:
     positions: NDArray[np.int64]
     targets: NDArray[np.int32]  # indices into `classes`
     classes: tuple[str, ...]
+    threads: int = 1  # for the pending steps
 
     @classmethod
     def of(
@@ -119,9 +123,15 @@ class Selection:
         excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), (most, most))
         return excerpt.padded[: excerpt.margins[0]], excerpt.padded[len(excerpt.padded) - excerpt.margins[1] :]
 
+    def read_each(self, read: Callable[[int], Matrix], pieces: Pieces, numbers: NDArray[np.int64]) -> Iterator[Matrix]:
+        """Side by side, where the host has steps to run on pieces that repay a thread."""
+        is_large = pieces.rows[numbers].mean() * self.header.width >= VALUES_WORTH_A_THREAD
+        is_parallel = is_large and self.pending.steps and not self.pending.on_device
+        return ordered_map(read, numbers.tolist(), min(self.threads, MOST_THREADS) if is_parallel else 1)
+
     def matrices(self) -> Iterator[Matrix]:
         pieces = self.pieces()
-        return (self.read(pieces, number) for number in range(len(pieces)))
+        return self.read_each(partial(self.read, pieces), pieces, np.arange(len(pieces)))
 
     def signature(self, *more: Any) -> str:
         """Tells one training run from another, for checkpoints."""

@@ -30,3 +30,8 @@ def select_backend(
     cpu = CpuBackend(threads, brief)
     log.info("device: %s%s", cpu.description, why_not)
     return cpu
+
+
+def inference_backend(device: str, nj: int | None, precision: str = "auto", brief: bool = False) -> Backend:
+    """fp32 by default, so that a model gives the same answers on every device."""
+    return select_backend(device, "fp32" if precision == "auto" else precision, nj, brief)

@@ -32,12 +32,11 @@ def command(
     Example:
       aclib calibrate --fold final.mdl valid/utt2label logmel.h5 final.mdl calibrated.mdl
     """
+    from aclib.backend import inference_backend
     from aclib.calibration import UNCALIBRATED_THRESHOLDS, Answer, calibrated, held_out_answers
-    from aclib.cli.running import inference_backend
     from aclib.corpus.labels import read_labels
     from aclib.errors import AclibError
     from aclib.io.model import check_model_output, read_model, write_model
-    from aclib.io.records import Table
     from aclib.io.tables import random_access
 
     check_model_output(target)
@@ -48,7 +47,5 @@ def command(
             other = read_model(path)
             if [step.kind for step in other.steps] != [step.kind for step in model.steps]:
                 raise AclibError(f"{path} has other steps than {source}, so its answers say nothing of it")
-            answers += held_out_answers(
-                other, Table(archive.path, archive.header, archive), read_labels(labels), backend
-            )
+            answers += held_out_answers(other, archive.table(), read_labels(labels), backend)
     write_model(target, model.ending_in(calibrated(model.last, answers)).steps)

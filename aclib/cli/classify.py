@@ -1,12 +1,11 @@
 import json
-from typing import Any
 
 import click
 
 from aclib.cli import options
 from aclib.cli.stage import stage
 
-FEW_FILES = 20
+FEW_FILES = 40
 
 
 @stage("classify")
@@ -17,8 +16,9 @@ FEW_FILES = 20
 @click.option("--unknown", metavar="LABEL", help="Print this in place of the first label for a sound unlike any class.")
 @options.model_on_audio
 def command(
-    model: str, audio: tuple[str, ...], top: int, as_json: bool, unknown: str | None, skip_bad: bool, **device: Any
-) -> None:
+    model: str, audio: tuple[str, ...], top: int, as_json: bool, unknown: str | None, skip_bad: bool, device: str,
+    nj: int | None, precision: str,
+) -> None:  # fmt: skip
     """Name the sound in each audio or video file.
 
     Prints a line per file: path, label and probability, tab-separated; --top adds further labels and probabilities.
@@ -28,15 +28,17 @@ def command(
     Example:
       classify final.mdl dog.wav street.mp4 recordings/
     """
-    from aclib.cli.running import each_file, inference_backend, print_text, recordings
+    from aclib.backend import inference_backend
+    from aclib.cli.recordings import device_for, each_file, print_text, recordings
     from aclib.io.model import read_model
     from aclib.io.tsv import cell
     from aclib.jobs import per_thread, usable_cores
     from aclib.recognizer import Recognizer
 
     names, lines = recordings(audio), []
-    saved, backend = read_model(model), inference_backend(**device, brief=len(names) <= FEW_FILES)
-    job, threads = Recognizer(saved, backend).classify, device["nj"] or usable_cores()
+    saved = read_model(model)
+    backend = inference_backend(device_for(names, device, precision), nj, precision, brief=len(names) <= FEW_FILES)
+    job, threads = Recognizer(saved, backend).classify, nj or usable_cores()
     if len(names) >= 2 * threads and backend.alone():
         own = per_thread(lambda: Recognizer(saved, backend.alone() or backend))
         predictions = each_file(names, lambda name: own().classify(name), "classifying", skip_bad, threads)

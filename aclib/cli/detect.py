@@ -36,7 +36,8 @@ def command(
       detect final.mdl street.mp4 > events.tsv
       arecord -f S16_LE -r 16000 | detect final.mdl -
     """
-    from aclib.cli.running import each_file, inference_backend, print_text, recordings
+    from aclib.backend import inference_backend
+    from aclib.cli.recordings import device_for, each_file, print_text, recordings
     from aclib.detection.formats import FORMATS
     from aclib.detection.options import DetectionOptions
     from aclib.io.audio.live import Pcm
@@ -48,7 +49,7 @@ def command(
         raise click.UsageError("Audacity labels, and standard input, go with one recording at a time")
     if rate and names != ["-"]:
         raise click.UsageError("--rate describes raw PCM on standard input; a file knows its own rate")
-    recognizer = Recognizer(read_model(model), inference_backend(device, nj, precision))
+    recognizer = Recognizer(read_model(model), inference_backend(device_for(names, device, precision), nj, precision))
     if names == ["-"]:
         raw = Pcm(rate, channels, RAW_SUBTYPES[sample_format]) if rate else None
         for event in recognizer.follow(sys.stdin.fileno(), wanted, raw):

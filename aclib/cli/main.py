@@ -1,5 +1,6 @@
 """The entry point of `aclib` and of every stage under its own name."""
 
+import gc
 import os
 import signal
 import sys
@@ -99,4 +100,5 @@ def main() -> None:
     except SystemExit as leaving:
         if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             os._exit(int(leaving.code))  # an ordinary exit would wait for threads that are still decoding
+        gc.freeze()  # or Python searches every module for garbage on its way out
         raise

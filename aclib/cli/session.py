@@ -1,8 +1,8 @@
 """The open and write of stages that train a model. Stages import this lazily."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -38,11 +38,10 @@ class Session:
     resources: Resources  # for work that may run on a cluster
 
     def select(self, labels_path: str | None, classes: tuple[str, ...] | None = None) -> Selection:
-        if labels_path is None:
-            return Selection.of(self.archive, self.pending, None)
-        labels = read_labels(labels_path)
-        with concerning(labels_path):
-            return Selection.of(self.archive, self.pending, labels, classes)
+        labels = read_labels(labels_path) if labels_path is not None else None
+        with concerning(labels_path) if labels_path is not None else nullcontext():
+            selection = Selection.of(self.archive, self.pending, labels, classes)
+        return replace(selection, threads=self.resources.jobs.threads)
 
     def finish(self, record: StepRecord) -> None:
         write_model(self.model_path, [*self.earlier, record])

@@ -22,7 +22,7 @@ class LikelihoodRatios(Step):
         self._coefficients = backend.upload(np.concatenate([mixture.coefficients() for mixture in mixtures]))
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
-        return self._classes
+        return self.record.class_columns
 
     def apply(self, frames: Matrix) -> Matrix:
         normalized = self._backend.upload((frames - self._mean) * self._scale)

@@ -1,6 +1,6 @@
 """The HDF5 archive: packed frames with random access."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from aclib import limits
 from aclib.errors import AclibError
 from aclib.io import hdf5
-from aclib.io.records import Header, Matrix, Utterance
+from aclib.io.records import Header, Matrix, Table, Utterance
 from aclib.io.rows import lazy_if_long
 
 CHUNK_BYTES = 1 << 16
@@ -56,18 +56,10 @@ class Archive:
         return len(self.keys)
 
     def __iter__(self) -> Iterator[Utterance]:
-        rows_per_read = max(1, TRANSFER_BYTES // (4 * self.header.width))
-        first = 0
-        while first < len(self):
-            base = self.offsets[first]
-            last = max(first + 1, int(np.searchsorted(self.offsets, base + rows_per_read, side="right")) - 1)
-            if self.lengths[first] > rows_per_read:
-                yield self.whole(first)
-            else:
-                rows = self._read(self._data, base, self.offsets[last])
-                for index in range(first, last):
-                    yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
-            first = last
+        return self._between(0, len(self))
+
+    def table(self) -> Table:
+        return Table(self.path, self.header, self, len(self), self._pick)
 
     def __reduce__(self) -> Any:
         return Archive, (self.path,)
@@ -92,6 +84,25 @@ class Archive:
 
     def close(self) -> None:
         self._file.close()
+
+    def _pick(self, keys: Collection[str]) -> Iterator[Utterance]:
+        edges = np.flatnonzero(np.diff([False, *(key in keys for key in self.keys), False]))
+        for first, end in edges.reshape(-1, 2).tolist():
+            yield from self._between(first, end)
+
+    def _between(self, first: int, end: int) -> Iterator[Utterance]:
+        rows_per_read = max(1, TRANSFER_BYTES // (4 * self.header.width))
+        while first < end:
+            base = self.offsets[first]
+            fitting = int(np.searchsorted(self.offsets, base + rows_per_read, side="right")) - 1
+            last = min(end, max(first + 1, fitting))
+            if self.lengths[first] > rows_per_read:
+                yield self.whole(first)
+            else:
+                rows = self._read(self._data, base, self.offsets[last])
+                for index in range(first, last):
+                    yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
+            first = last
 
     def _rows(self, index: int, low: int, high: int) -> Matrix:
         """Counted from the key's first frame, so its left margin is negative."""

@@ -3,7 +3,6 @@
 import glob
 import os
 import shutil
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,7 +85,7 @@ def check_writable(path: str | Path) -> None:
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    prefix = f".{target.name[:100]}.{socket.gethostname()}."
+    prefix = f".{target.name[:100]}.{os.uname().nodename}."
     scratch = target.with_name(f"{prefix}{os.getpid()}{SUFFIX}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -113,7 +113,7 @@ def read_array(group: h5py.Group, name: str) -> np.ndarray:
 
 def dataset(group: h5py.Group, name: str) -> h5py.Dataset:
     found = group[name]
-    if not isinstance(found, h5py.Dataset) or found.file != group.file or found.external or found.is_virtual:
+    if not isinstance(found, h5py.Dataset) or found.id.fileno != group.id.fileno or found.external or found.is_virtual:
         raise AclibError(f"{name} is not stored in this file")
     if found.size and found.id.get_storage_size() == 0:
         raise AclibError(f"damaged: {name} was never written")
@@ -138,8 +138,8 @@ def read_steps(file: h5py.File, with_arrays: bool = True) -> tuple[StepRecord, .
 
 def _read_step(saved: h5py.Group, with_arrays: bool) -> StepRecord:
     limits.check("the size of a step's description", saved["description"].nbytes, limits.HEADER_BYTES)
-    names = saved["arrays"] if with_arrays else ()
-    arrays = {name: read_array(saved["arrays"], name).astype(np.float32, copy=False) for name in names}
+    group = saved["arrays"]
+    arrays = {name: read_array(group, name).astype(np.float32, copy=False) for name in (group if with_arrays else ())}
     return StepRecord.from_description(parse_json(read_strings(saved, "description")[0]), arrays)
 
 

@@ -1,7 +1,7 @@
 """What archives, streams and models hold, apart from how it is stored."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -41,6 +41,11 @@ class StepRecord:
         if not (isinstance(description, dict) and all(isinstance(description.get(n), t) for n, t in types.items())):
             raise AclibError("damaged: the description of a step is incomplete")
         return cls(**{name: description[name] for name in types}, arrays=arrays)
+
+    @property
+    def class_columns(self) -> tuple[str, ...]:
+        """The names of a trained step's output values: its classes, or none for embeddings."""
+        return () if self.options["output"] == "embeddings" else tuple(self.options["classes"])
 
     def with_options(self, **options: Any) -> "StepRecord":
         return replace(self, options=self.options | options)
@@ -95,13 +100,14 @@ class Table:
     header: Header
     utterances: Iterable[Utterance]
     count: int | None = None
+    pick: Callable[[Collection[str]], Iterable[Utterance]] | None = None  # some keys, without reading the rest
 
     def only(self, keys: Collection[str]) -> "Table":
         """The utterances with these keys, all of which must turn up."""
 
         def chosen() -> Iterator[Utterance]:
             missing = set(keys)
-            for utterance in self.utterances:
+            for utterance in self.pick(keys) if self.pick else self.utterances:
                 if utterance.key in missing:
                     missing.remove(utterance.key)
                     yield utterance

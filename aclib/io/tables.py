@@ -47,8 +47,7 @@ def read_table(specifier: str, allow_commands: bool = False) -> Table:
     if is_archive_path(specifier):
         from aclib.io.archive import Archive
 
-        archive = Archive(specifier)
-        return Table(specifier, archive.header, archive, len(archive))
+        return Archive(specifier).table()
     name = STANDARD_INPUT if specifier == "-" else specifier
     forms, _, target = parse_specifier(specifier)
     with concerning(name):

@@ -1,5 +1,6 @@
 """The batch source: shuffled examples, read in blocks that fit a memory budget."""
 
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -47,8 +48,6 @@ class BatchSource:
         self._ahead: tuple[bytes, Future[list[Matrix]]] | None = None
         self._orders_ahead: dict[tuple[int, int], Future[NDArray[np.int32]]] = {}
         self.bytes = (int(pieces.rows.sum()) if self.resident else 2 * self._budget_rows) * row_bytes
-        # Steps that compute on the device share its buffers and streams with training, so they cannot run beside it.
-        self._may_read_ahead = not self.resident and not any(step.on_device for step in selection.pending.steps)
         self._buffers = Buffers(self.backend)
         self._batch_labels = self.backend.integers(np.zeros(batch_size, np.int32))
         self._first_rows = np.zeros(len(pieces), np.int64)
@@ -73,9 +72,9 @@ class BatchSource:
         self._order = self.backend.integers(ready.result() if ready else self._shuffled(block))
         if following and self.resident:
             self._orders_ahead = {(following.epoch, following.number): in_background(lambda: self._shuffled(following))}
-        elif following and self._may_read_ahead:
+        elif following and not self._selection.pending.on_device:
             wanted = np.unique(following.pieces)
-            self._ahead = wanted.tobytes(), in_background(lambda: list(self._chunks(wanted)))
+            self._ahead = wanted.tobytes(), in_background(lambda: list(map(self._read, wanted)))
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:
         """The clock's batch of the loaded block: inputs and labels."""
@@ -145,12 +144,11 @@ class BatchSource:
         self._frames = self._buffers.get("block", capacity, self._network.width)[: int(rows.sum())]
         self._labels = self.backend.integers(np.repeat(self._pieces.classes[wanted], rows))
         ahead, self._ahead, first = self._ahead, None, 0
-        for frames in ahead[1].result() if ahead and ahead[0] == wanted.tobytes() else self._chunks(wanted):
+        if ahead and ahead[0] == wanted.tobytes():
+            parts = iter(ahead[1].result())
+        else:
+            parts = self._selection.read_each(self._read, self._pieces, wanted)
+        for count in np.unique((np.cumsum(rows) - rows) // ROWS_PER_UPLOAD, return_counts=True)[1].tolist():
+            frames = np.concatenate(list(itertools.islice(parts, count)))
             out, first = self._frames[first : first + len(frames)], first + len(frames)
             self.backend.dense.normalize(frames, self._network.input_mean, self._network.input_scale, out)
-
-    def _chunks(self, wanted: NDArray[np.int64]) -> Iterator[Matrix]:
-        rows = self._pieces.rows[wanted]
-        uploads = (np.cumsum(rows) - rows) // ROWS_PER_UPLOAD
-        for numbers in np.split(wanted, np.flatnonzero(np.diff(uploads)) + 1):
-            yield np.concatenate([self._read(number) for number in numbers])

@@ -48,7 +48,7 @@ class ConvBlock(Layer):
             update(self)
         return input_delta
 
-    def initialize(self, random: np.random.Generator) -> None:
+    def initialize(self, random: "np.random.Generator") -> None:
         self.backend.assign(self.parameters["gain"], np.ones(self._ops.inputs))
         self.backend.assign(self.parameters["slopes"], np.full(self._ops.outputs, FIRST_SLOPE))
         # Small weights, as in PyTorch: batch norm undoes their scale, and Adam then moves them relatively faster.

@@ -39,7 +39,7 @@ class Layer(ABC):
     def backward(self, delta: Array, update: Callable[["Layer"], None], is_first: bool) -> Array:
         """Find the parameters' gradients, call `update`, and return the input's gradient unless `is_first`."""
 
-    def initialize(self, random: np.random.Generator) -> None:  # noqa: B027
+    def initialize(self, random: "np.random.Generator") -> None:  # noqa: B027
         """Draw starting weights, if the layer has any."""
 
 
@@ -79,7 +79,7 @@ class Dense(Layer):
             update(self)
         return input_delta
 
-    def initialize(self, random: np.random.Generator) -> None:
+    def initialize(self, random: "np.random.Generator") -> None:
         outputs, inputs = self.weights.value.shape
         deviation = np.sqrt(2 / (inputs if self.activation == Activation.RELU else inputs + outputs))
         if self._starts_small:

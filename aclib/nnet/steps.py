@@ -52,7 +52,7 @@ class NetworkStep(Step):
             self.context, self.pools = None, True
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
-        return () if self._output == "embeddings" else self.network.shape.classes
+        return self.record.class_columns
 
     def apply(self, frames: Matrix) -> Matrix:
         if self.pools:

@@ -14,11 +14,12 @@ from aclib.io.records import StepRecord
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.crops import CropSource
-from aclib.nnet.familiarity import Sample
+from aclib.nnet.familiarity import familiarity_arrays
 from aclib.nnet.network import CLASS_ARRAYS, NORMALIZATION, Network
 from aclib.nnet.optimizers import Adam, CentredSgd, Optimizer, Sgd
 from aclib.nnet.options import Settings, TrainingOptions, resolve
 from aclib.nnet.outcome import check_learned
+from aclib.nnet.sample import Sample
 from aclib.nnet.schedules import SCHEDULES
 from aclib.nnet.steps import record_of
 from aclib.nnet.trainer import Trainer
@@ -76,7 +77,7 @@ def train_network(
         "median_frames": train.median_frames,
     }
     record = record_of(network, history)
-    return replace(record, arrays=record.arrays | sample.arrays())
+    return replace(record, arrays=record.arrays | familiarity_arrays(sample.embeddings_by_class))
 
 
 def _starting_network(backend: Backend, train: Selection, settings: Settings, init: StepRecord | None) -> Network:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from aclib.cli.config import read_option_file
 from aclib.cli.main import STAGES, TOOLS, load_command
+from aclib.cli.recordings import device_for
 from aclib.errors import AclibError
 from tests.support.stages import ODD, ROOT, invoke, load, refused, run, shell
 
@@ -85,3 +86,15 @@ def test_a_wrong_input_is_an_error_and_never_a_traceback(tmp_path, monkeypatch, 
     assert result.exit_code != 0
     assert wrong in result.stderr.splitlines()[-1] or "out:" in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_only_a_little_audio_keeps_the_automatic_device_off_the_gpu(tmp_path):
+    small, large = tmp_path / "small.wav", tmp_path / "large.wav"
+    small.write_bytes(bytes(100))
+    large.write_bytes(bytes(5 << 20))
+    assert device_for([small], "auto", "auto") == "cpu"
+    assert device_for([small], "cuda", "auto") == "cuda"
+    assert {
+        device_for(*case)
+        for case in (([small, large], "auto", "auto"), (["-"], "auto", "auto"), ([small], "auto", "bf16"))
+    } == {"auto"}

@@ -237,3 +237,15 @@ def test_garbled_tables_give_matrices_or_a_clean_error(tmp_path, form, position,
     except AclibError:
         return
     assert all(matrix.ndim == 2 and len(matrix) for matrix in matrices)
+
+
+@given(st.sets(st.sampled_from("abcdef")))
+def test_chosen_keys_of_an_archive_are_all_that_is_read(tmp_path, monkeypatch, keys):
+    matrices = {key: np.full((number + 1, 2), number) for number, key in enumerate("abcdef")}
+    table, rows = read_table(str(save(tmp_path / "a.h5", matrices))), []
+    read = table.utterances._read
+    monkeypatch.setattr(table.utterances, "_read", lambda *span: rows.append(span[2] - span[1]) or read(*span))
+    assert [(u.key, u.frames.tolist()) for u in table.only(keys).utterances] == [
+        (key, matrices[key].tolist()) for key in sorted(keys)
+    ]
+    assert sum(rows) == sum(len(matrices[key]) for key in keys)

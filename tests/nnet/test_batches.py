@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -61,6 +62,14 @@ def test_epochs_differ_and_follow_from_the_seed(cpu, tmp_path, budget):
     data = selection(tmp_path, [50] * 6)
     first, second = (BatchSource(Network(cpu, 3, MLP), data, 10, budget, seed=3) for _ in range(2))
     assert draw_epoch(first, 0) != draw_epoch(first, 1) == draw_epoch(second, 1)
+
+
+def test_threads_do_not_change_an_epoch(cpu, tmp_path, monkeypatch):
+    monkeypatch.setattr("aclib.selection.VALUES_WORTH_A_THREAD", 1)
+    monkeypatch.setattr("aclib.nnet.batches.ROWS_PER_UPLOAD", 70)
+    data = selection(tmp_path, [50, 3, 200, 1] * 5, [SparseSplice.create(3, [0, 5])])
+    alone, threaded = (BatchSource(Network(cpu, 6, MLP), replace(data, threads=n), 64, 1 << 30, 0) for n in (1, 3))
+    assert draw_epoch(alone) == draw_epoch(threaded)
 
 
 def test_balancing_draws_classes_equally_often(cpu, tmp_path):
