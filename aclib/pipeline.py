@@ -5,6 +5,7 @@ from importlib import import_module
 
 from aclib.backend.base import Backend
 from aclib.errors import AclibError, concerning
+from aclib.features.frontend import FrontEnd
 from aclib.io.model import Model
 from aclib.io.records import AUDIO_WIDTH, Header, StepRecord
 from aclib.step import Step
@@ -27,7 +28,7 @@ TRAINED_STEPS = {
 }
 
 
-def build_steps(records: Iterable[StepRecord], backend: Backend) -> list[Step]:
+def build_steps(records: Iterable[StepRecord], backend: Backend | None = None) -> list[Step]:
     steps = []
     for record in records:
         if record.kind not in PLAIN_STEPS | TRAINED_STEPS:
@@ -53,7 +54,8 @@ def missing_steps(
         done = _matching_steps(header, model)
     except AclibError as difference:
         if not trust_features:
-            raise AclibError(f"{name} does not suit {model.path}: {difference}") from None
+            advice = "; extract-feats --like MODEL makes features that do" if model.takes_audio else ""
+            raise AclibError(f"{name} does not suit {model.path}: {difference}{advice}") from None
         with concerning(f"{name} does not suit {model.path}"):
             done = _steps_implied_by_width(header.width, model.steps)
         header = Header(header.width, header.frame_shift, header.columns, model.steps[:done])
@@ -98,9 +100,17 @@ def _steps_implied_by_width(width: int, steps: Sequence[StepRecord]) -> int:
     return entries[0]
 
 
-def check_recognizes_audio(model: Model) -> None:
+def front_end_of(model: Model) -> FrontEnd:
     with concerning(model.path):
         if not model.takes_audio:
             raise AclibError("it was trained on outside features, so it cannot take audio; use nnet-forward")
-        if not model.last.options.get("classes"):
-            raise AclibError(f"this {model.last.kind} model has no classes; it only starts the training of one")
+        (front_end,) = build_steps(model.steps[:1])
+    assert isinstance(front_end, FrontEnd)
+    return front_end
+
+
+def check_has_classes(model: Model) -> None:
+    if not model.last.options.get("classes"):
+        raise AclibError(
+            f"{model.path}: this {model.last.kind} model has no classes; it only starts the training of one"
+        )

@@ -18,12 +18,11 @@ from aclib.detection.events import Event, EventFinder
 from aclib.detection.evidence import LEVEL, Evidence
 from aclib.detection.options import DetectionOptions
 from aclib.errors import AclibError, concerning
-from aclib.features.frontend import FrontEnd
 from aclib.io.audio import convert_audio, follow_audio, read_audio
 from aclib.io.audio.live import Pcm
 from aclib.io.model import Model
 from aclib.io.records import EVIDENCE, Matrix, Utterance
-from aclib.pipeline import build_steps, check_recognizes_audio
+from aclib.pipeline import build_steps, check_has_classes, front_end_of
 from aclib.progress import log
 
 # A file, `-` for one on standard input, or samples: one channel, or samples x channels.
@@ -44,14 +43,11 @@ class Recognizer:
     """Every method takes a file, or an array with its `rate`. It is not safe for two threads at once."""
 
     def __init__(self, model: Model, backend: Backend) -> None:
-        check_recognizes_audio(model)
         self._model, self._backend = model, backend
+        self._front_end = front_end = front_end_of(model)
+        check_has_classes(model)
         with concerning(model.path):
-            front_end, *self._steps = build_steps(
-                [*model.steps[:-1], model.last.with_options(output=EVIDENCE)], backend
-            )
-        assert isinstance(front_end, FrontEnd)
-        self._front_end = front_end
+            self._steps = build_steps([*model.steps[1:-1], model.last.with_options(output=EVIDENCE)], backend)
         self.classes: tuple[str, ...] = tuple(model.last.options["classes"])
         self.sample_rate, self.frame_shift = front_end.sample_rate, front_end.frame_shift
         self.rejection_threshold = rejection_threshold(model.last)

@@ -1,9 +1,14 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from aclib.cli import options
 from aclib.cli.stage import stage
+
+if TYPE_CHECKING:
+    from aclib.corpus.datadir import DataDir
+    from aclib.features.frontend import FrontEnd
 
 
 class SampleRate(click.ParamType):
@@ -14,6 +19,7 @@ class SampleRate(click.ParamType):
 
 
 @stage("extract-feats")
+@click.option("--like", metavar="MODEL", help="Take the type and all settings of the features from this model.")
 @click.option("--type", "kind", type=click.Choice(["mfcc", "logmel"]), default="mfcc", help="Which paper's features.")
 @click.option("--sample-rate", type=SampleRate(), default=16000, help="Resample to this; auto takes the corpus's.")
 @click.option("--low-freq", type=options.NOT_NEGATIVE, help="Lower edge of the band in Hz.  [default: 20; logmel 0]")
@@ -33,7 +39,7 @@ class SampleRate(click.ParamType):
 @click.argument("source")
 @click.argument("target", metavar="OUT")
 def command(
-    source: str, target: str, kind: str, margin: float, skip_bad: bool, nj: int | None, allow_commands: bool,
+    source: str, target: str, like: str | None, margin: float, skip_bad: bool, nj: int | None, allow_commands: bool,
     scheduler: str | None, **settings: Any,
 ) -> None:  # fmt: skip
     """Compute features from audio or video.
@@ -44,17 +50,35 @@ def command(
     \b
     Example:
       extract-feats data/ mfcc.h5
+      extract-feats --like final.mdl new-data/ feats.h5
     """
     from aclib.corpus.extraction import extract
-    from aclib.corpus.sources import corpus_rate, read_source
-    from aclib.features.frontend import FrontEndOptions
-    from aclib.features.logmel import LogMel
-    from aclib.features.mfcc import Mfcc
+    from aclib.corpus.sources import read_source
     from aclib.jobs import open_jobs
 
     data = read_source(source, allow_commands)
-    if settings["sample_rate"] == "auto":
-        settings["sample_rate"] = corpus_rate(data, nj)
-    front_end = (Mfcc if kind == "mfcc" else LogMel).create(FrontEndOptions(**settings))
+    front_end = _front_end_of(like, settings) if like else _new_front_end(data, nj, **settings)
     with open_jobs(nj, None if "-" in data.recordings.values() else scheduler) as jobs:
         extract(data, front_end, target, margin, skip_bad, jobs)
+
+
+def _new_front_end(data: "DataDir", nj: int | None, kind: str, **settings: Any) -> "FrontEnd":
+    from aclib.corpus.sources import corpus_rate
+    from aclib.features.frontend import FrontEndOptions
+    from aclib.features.logmel import LogMel
+    from aclib.features.mfcc import Mfcc
+
+    if settings["sample_rate"] == "auto":
+        settings["sample_rate"] = corpus_rate(data, nj)
+    return (Mfcc if kind == "mfcc" else LogMel).create(FrontEndOptions(**settings))
+
+
+def _front_end_of(model: str, settings: dict[str, Any]) -> "FrontEnd":
+    from aclib.io.model import read_model
+    from aclib.pipeline import front_end_of
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in settings and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"--like takes every feature setting from the model, so leave out {option.opts[0]}")
+    return front_end_of(read_model(model))

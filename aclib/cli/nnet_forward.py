@@ -28,7 +28,7 @@ def command(model_path: str, output: str | None, temperature: float | None, **re
 
     \b
     Example:
-      extract-feats dog.wav - | nnet-forward final.mdl - tsv:-
+      extract-feats --like final.mdl dog.wav - | nnet-forward final.mdl - tsv:-
     """
     from aclib.cli.running import forward
     from aclib.errors import concerning

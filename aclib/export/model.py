@@ -11,7 +11,7 @@ from aclib.export.graph import Graph, Value
 from aclib.export.networks import add_network
 from aclib.io.atomic import binary_output
 from aclib.io.model import Model
-from aclib.pipeline import build_steps, check_recognizes_audio
+from aclib.pipeline import build_steps, check_has_classes, front_end_of
 
 LARGEST_BYTES = 2_000_000_000  # of a protocol buffer
 WRITERS: dict[str, Callable[[Graph, Any, Value], Value]] = {
@@ -29,7 +29,8 @@ WRITERS: dict[str, Callable[[Graph, Any, Value], Value]] = {
 
 
 def export_onnx(model: Model, path: str) -> None:
-    check_recognizes_audio(model)
+    front_end = front_end_of(model)
+    check_has_classes(model)
     graph, x = Graph(), "waveform"
     with concerning(model.path):
         if others := [step.kind for step in model.steps if step.kind not in WRITERS]:
@@ -38,11 +39,11 @@ def export_onnx(model: Model, path: str) -> None:
             raise AclibError("an ONNX file holds at most 2 GB")
         for step in build_steps(model.steps, CpuBackend(1)):
             x = WRITERS[step.record.kind](graph, step, x)
-    front_end, classes = model.steps[0].options, model.last.options["classes"]
+    classes = model.last.options["classes"]
     metadata = {
         "classes": json.dumps(classes),
-        "sample_rate": str(front_end["sample_rate"]),
-        "frame_shift": str(front_end["frame_shift"] / front_end["sample_rate"]),
+        "sample_rate": str(front_end.sample_rate),
+        "frame_shift": str(front_end.frame_shift),
     }
     with binary_output(path) as file:
         file.write(graph.model("waveform", x, len(classes), metadata).SerializeToString())

@@ -45,6 +45,14 @@ def test_features_made_another_way_are_refused_with_the_difference(hierarchy):
     assert "already" in refused("nnet-forward", hierarchy / "dnn.mdl", hierarchy / "first.h5", "out.h5")
 
 
+def test_like_makes_the_features_that_a_model_starts_with(corpus, plus):
+    run("extract-feats", "--like", plus, corpus / "data", "like.h5")
+    assert_same(load("like.h5"), load(corpus / "logmel.h5"))
+    run("nnet-forward", plus, "like.h5", "out.h5")
+    assert "extract-feats --like" in refused("nnet-forward", plus, corpus / "mfcc.h5", "out.h5")
+    assert "leave out --type" in refused("extract-feats", "--like", plus, "--type", "mfcc", corpus / "data", "b.h5")
+
+
 def test_outside_features(hierarchy):
     model, test = hierarchy / "dnn.mdl", hierarchy / "test/utt2label"
     run("convert-feats", hierarchy / "mfcc.h5", "ark:t.ark")
