@@ -71,7 +71,9 @@ class Trainer:
         checkpoint: Checkpoint | None = None,
         title: str = "",
         stage: int = 0,
+        starts_trained: bool = False,
     ) -> None:
+        self._starts_trained = starts_trained
         self._learner, self._batches, self._schedule = learner, batches, schedule
         self._validate, self._checkpoint, self._title = validate, checkpoint, title
         self._network, self._backend = learner.network, learner.network.backend
@@ -154,7 +156,9 @@ class Trainer:
         position.epochs[-1]["validation"] = score = self._validate()
         gain, verdict = score - position.best_score, f", validation {score:.2f}%"
         self._schedule.review(gain)
-        if gain >= 0:
+        # On a few clips, random weights can score better by luck than any epoch does.
+        is_first_learned = not (position.best_epoch or self._starts_trained or self._schedule.undoes_bad_epochs)
+        if gain >= 0 or is_first_learned:
             position.best_score, position.best_epoch, self._best = score, position.epoch, self._network.weights()
         elif self._schedule.undoes_bad_epochs:
             self._network.load(self._best)

@@ -54,7 +54,7 @@ def train_network(
     optimizer = _optimizer(network, settings)
     learner = Backprop(network, optimizer, settings.batch_size, settings.centroid_weight, settings.label_smoothing)
     schedule = SCHEDULES[settings.schedule](settings.learning_rate, settings.max_epochs)
-    trainer = Trainer(learner, batches, schedule, validation, checkpoint)
+    trainer = Trainer(learner, batches, schedule, validation, checkpoint, starts_trained=_knows_classes(init, train))
     signature = train.signature(settings, budget, valid and valid.signature(), digest(network.weights()))
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)
@@ -90,9 +90,13 @@ def _starting_network(backend: Backend, train: Selection, settings: Settings, in
         moments = (np.resize(values, network.width) for values in mean_and_scale(matrices))
         network.load(dict(zip(NORMALIZATION, moments, strict=True)), partly=True)
     else:
-        dropped = () if tuple(init.options["classes"]) == train.classes else CLASS_ARRAYS
+        dropped = () if _knows_classes(init, train) else CLASS_ARRAYS
         network.load({name: values for name, values in init.arrays.items() if name not in dropped}, partly=True)
     return network
+
+
+def _knows_classes(init: StepRecord | None, train: Selection) -> bool:
+    return init is not None and tuple(init.options["classes"]) == train.classes
 
 
 def _batch_source(network: Network, train: Selection, settings: Settings, budget: int) -> BatchSource:

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -95,6 +96,14 @@ def test_a_stacked_net_keeps_the_first_nets_validation_split(hierarchy):
         "b.mdl",
     )
     assert "an earlier network's training data" in refused("nnet-train", *arguments)
+
+
+def test_lucky_random_weights_do_not_beat_training_but_a_trained_start_does(tmp_path, monkeypatch):
+    feats, labels = blobs(tmp_path)
+    validations = itertools.cycle([90, 60, 80, 70])
+    monkeypatch.setattr("aclib.nnet.validation.Validation.__call__", lambda _: next(validations))
+    assert "keeping epoch 2" in run("nnet-train", *SMALL, feats, labels, "a.mdl").stderr
+    assert "no epoch improved" in refused("nnet-train", *SMALL[2:], "--init", "a.mdl", feats, labels, "b.mdl")
 
 
 def test_uneven_classes_are_balanced_and_the_rare_one_is_found(tmp_path):
