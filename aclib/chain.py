@@ -10,7 +10,7 @@ from aclib.io.records import Header, Matrix, Utterance
 from aclib.io.rows import Rows, blocks_of, lazy_if_long
 from aclib.step import Context, Step
 
-BLOCK_VALUES = 1 << 22
+BLOCK_VALUES = 5 << 20  # so that a block of long rows passes in one piece with its context
 
 
 class Chain:

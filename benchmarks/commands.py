@@ -9,8 +9,6 @@ from inference import write_models
 from peer_scripts import paths_in
 from timing import FLOOR, OURS, Work, race, show
 
-from aclib.backend.cpu import CpuBackend
-
 
 def python(*words: object) -> Work:
     command = [sys.executable, *map(str, words)]
@@ -28,7 +26,7 @@ def measure(data: Path | None, folder: Path, with_pytorch: bool) -> None:
         aclib("prepare-data", "folders", folder / "sounds", data)()
     everything, one, feats, out = data / "wav.scp", folder / "one.scp", folder / "mfcc.h5", folder / "out.h5"
     one.write_text(everything.read_text().splitlines()[0])
-    model = write_models(CpuBackend(), folder)[-1]
+    model = write_models(folder)[-1]
 
     def compare(task: str, ours: Work, **others: Work) -> None:
         show(f"command: {task}", race({OURS: ours} | {n.replace("_", "-"): w for n, w in others.items()}, rounds=3))

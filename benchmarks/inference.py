@@ -1,4 +1,4 @@
-"""Whole models from samples to posteriors, beside onnxruntime on their export."""
+"""Networks alone beside PyTorch, and whole models on the CPU beside onnxruntime on their export."""
 
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ import onnxruntime
 from timing import OURS, race, repeated, show
 
 from aclib.backend.base import Backend
+from aclib.backend.cpu import CpuBackend
 from aclib.export.model import export_onnx
 from aclib.features.frontend import FrontEndOptions
 from aclib.features.logmel import LogMel
@@ -16,13 +17,13 @@ from aclib.features.splice import SpliceDct
 from aclib.io.model import read_model, write_model
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
-from aclib.nnet.steps import record_of
+from aclib.nnet.steps import NetworkStep, record_of
 from aclib.recognizer import Recognizer
 
 CLASSES = tuple("abcdefghij")
 
 
-def write_models(backend: Backend, folder: Path) -> list[Path]:
+def write_models(folder: Path) -> list[Path]:
     """With random weights, each as NAME.mdl and NAME.onnx."""
     systems = {
         "dnn": ([Mfcc.create(FrontEndOptions()), SpliceDct.create(14, 49, 33)], Shape((2000,) * 3, "sigmoid", CLASSES)),
@@ -33,20 +34,37 @@ def write_models(backend: Backend, folder: Path) -> list[Path]:
         ),
     }
     for name, (steps, shape) in systems.items():
-        network = Network(backend, steps[-1].record.output_width, shape)
+        network = Network(CpuBackend(), steps[-1].record.output_width, shape)
         network.initialize(0)
         write_model(folder / f"{name}.mdl", [*(step.record for step in steps), record_of(network, {})])
         export_onnx(read_model(folder / f"{name}.mdl"), str(folder / f"{name}.onnx"))
     return [folder / f"{name}.mdl" for name in systems]
 
 
-def measure(backend: Backend, folder: Path) -> None:
-    for path in write_models(backend, folder):
-        ours, theirs = Recognizer(read_model(path), backend), onnxruntime.InferenceSession(path.with_suffix(".onnx"))
-        for seconds, times in ((5, 5), (47, 1)):
-            samples = np.random.default_rng(0).standard_normal(16000 * seconds, np.float32) / 10
-            contenders = {
-                OURS: repeated(partial(ours.posteriors, samples, 16000), times),
-                "onnxruntime": repeated(partial(theirs.run, None, {"waveform": samples}), times),
-            }
-            show(f"forward: {path.stem}, {seconds} s", race(contenders, 5, times))
+def network_alone(backend: Backend, path: Path, seconds: int, times: int) -> None:
+    from pytorch_peer import their_forwards
+
+    steps = read_model(path).steps
+    ours, rows = NetworkStep(steps[-1], backend), 16000 * seconds // steps[0].options["frame_shift"]
+    frames = np.random.default_rng(0).standard_normal((rows, steps[-1].input_width), np.float32)
+    peers = their_forwards(ours.network.shape, frames, on_gpu=backend.description.startswith("cuda"))
+    contenders = {name: repeated(work, times) for name, work in ({OURS: partial(ours.apply, frames)} | peers).items()}
+    show(f"forward: {path.stem}, {seconds} s", race(contenders, 5, times))
+
+
+def whole_model(path: Path, seconds: int, times: int) -> None:
+    ours, theirs = Recognizer(read_model(path), CpuBackend()), onnxruntime.InferenceSession(path.with_suffix(".onnx"))
+    samples = np.random.default_rng(0).standard_normal(16000 * seconds, np.float32) / 10
+    contenders = {
+        OURS: repeated(partial(ours.posteriors, samples, 16000), times),
+        "onnxruntime": repeated(partial(theirs.run, None, {"waveform": samples}), times),
+    }
+    show(f"from samples: {path.stem}, {seconds} s", race(contenders, 5, times))
+
+
+def measure(backend: Backend, folder: Path, with_pytorch: bool) -> None:
+    cases = [(path, *size) for path in write_models(folder) for size in ((5, 5), (47, 1))]
+    for case in cases if with_pytorch else ():
+        network_alone(backend, *case)
+    for case in cases:
+        whole_model(*case)

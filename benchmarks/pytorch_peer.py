@@ -1,4 +1,4 @@
-"""The same training steps in PyTorch: eager, and as fast as we know how to make it."""
+"""The same training steps and forward passes in PyTorch: eager, and as fast as we know how to make it."""
 
 import itertools
 from collections.abc import Callable
@@ -42,10 +42,29 @@ def their_steps(
     if on_gpu:
         return peers | {"bf16, compiled, CUDA graph": contender(True, True)}
     peers["compiled"] = contender(True, False)
-    # Where the processor lacks bf16, PyTorch emulates it, which takes minutes a step for the larger networks.
-    if torch.ops.mkldnn._is_mkldnn_bf16_supported() or inputs.numel() * max(shape.hidden + shape.channels) < 3e7:
+    # Where the processor lacks bf16, PyTorch emulates it, which takes minutes a step for the paper's CNN.
+    if torch.ops.mkldnn._is_mkldnn_bf16_supported() or not shape.channels or inputs.numel() * shape.channels[0] < 3e7:
         peers["bf16"] = contender(False, True)
     return peers
+
+
+def their_forwards(shape: Shape, frames: np.ndarray, on_gpu: bool) -> dict[str, Work]:
+    """From frames on the host to posteriors on the host. Compiled for this one length, which flatters PyTorch."""
+    device, source = "cuda" if on_gpu else "cpu", torch.from_numpy(frames)
+    torch.compiler.reset()
+    network = _network(frames.shape[1], shape).to(device).eval().requires_grad_(False)
+    inputs, mean, scale = (torch.ones(size, device=device) for size in (frames.shape, *[frames.shape[1]] * 2))
+
+    def posteriors() -> torch.Tensor:
+        x = (inputs - mean) * scale
+        return network(x[None, None] if shape.channels else x).float().softmax(1)
+
+    def contender(best: bool) -> Work:
+        forward = _tuned(posteriors, on_gpu, compiled=best, bf16=best and on_gpu)
+        forward = _as_graph(forward) if best and on_gpu else forward
+        return lambda: (inputs.copy_(source), forward().cpu())
+
+    return {"PyTorch eager": contender(False), "bf16, compiled, CUDA graph" if on_gpu else "compiled": contender(True)}
 
 
 class _MeanAndPeak(nn.Module):
@@ -132,7 +151,7 @@ def _rbm_step(units: int, visible: torch.Tensor, rate: float) -> Callable[[], No
     return step
 
 
-def _as_graph(step: Callable[[], None]) -> Callable[[], None]:
+def _as_graph(step: Callable) -> Callable:
     warm_up = torch.cuda.Stream()
     warm_up.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(warm_up):
@@ -141,5 +160,5 @@ def _as_graph(step: Callable[[], None]) -> Callable[[], None]:
     torch.cuda.current_stream().wait_stream(warm_up)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        step()
-    return lambda: (graph.replay(), step)[0]  # holding `step` keeps the captured tensors alive
+        result = step()
+    return lambda: (graph.replay(), step, result)[-1]  # holding `step` keeps the captured tensors alive

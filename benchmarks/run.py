@@ -29,7 +29,7 @@ def main() -> None:
             "training": ("training_step", (backend, not wanted.no_pytorch, wanted.steps)),
             "epoch": ("epoch", (backend, Path(name))),
             "mixtures": ("em_pass", (exact,)),
-            "inference": ("inference", (exact, Path(name))),
+            "inference": ("inference", (backend, Path(name), not wanted.no_pytorch)),
             "commands": ("commands", (wanted.data, Path(name), not wanted.no_pytorch)),
         }
         for module, arguments in map(runs.__getitem__, wanted.parts):
