@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from aclib.recognizer import Prediction, Recognizer
 
 __all__ = ["AclibError", "Event", "Prediction", "Recognizer", "load", "read_archive", "write_archive"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:
