@@ -1,5 +1,6 @@
 """The CNN's blocks on the CPU: Winograd's convolution, on as many tiles at a time as stay in the cache."""
 
+import math
 from collections.abc import Iterator
 from functools import partial, reduce
 
@@ -8,14 +9,13 @@ import numpy as np
 from aclib.backend.base import Array
 from aclib.backend.cpu import conv_kernels, winograd_kernels, winograd_products
 from aclib.backend.cpu.simd import WIDE_LANES
-from aclib.backend.cpu.winograd_products import ROWS
-from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
+from aclib.backend.cpu.winograd_filters import FILTER_TRANSFORMS, tap_gradient, to_filters
+from aclib.backend.cpu.winograd_products import ROWS, round_up
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
 from aclib.io.records import Matrix
 from aclib.scratch import Scratch
 
-FILTER_TRANSFORMS = {side: np.kron(taps, taps).astype(np.float32) for side, taps in TAP_TRANSFORMS.items()}
 TILES_AT_ONCE = 96
 TILES_PER_FILTER_READ = 80  # transforming and reading the filters costs about as much as this many tiles
 FLATTEST_SLOPE = 1e-6
@@ -92,7 +92,7 @@ class _WinogradBlock(_Block):
         weights, side = self.w.weights.value, _cheapest_side(x)
         if training or side != self._side or self._filters_of is None or not np.array_equal(self._filters_of, weights):
             self._side, self._filters_of = side, None if training else weights.copy()
-            self._filters = self._transformed(weights.reshape(self.outputs, 9, -1).T, self._own)
+            self._filters = to_filters(weights.reshape(self.outputs, 9, -1).T, side, self._workers, self._own)
 
         def job(first: int, last: int) -> None:
             for start, count, inputs, outputs in self._groups(x, first, last):
@@ -106,8 +106,10 @@ class _WinogradBlock(_Block):
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
         assert input_delta is not None
         w, per_image = self.w, _tiles_per_image(x, self._side)
-        backward_filters = self._transformed(w.weights.value.reshape(self.outputs, 9, -1), self._scratch)
-        total_shape = (*backward_filters.shape[:2], _round_up(self.outputs, ROWS), WIDE_LANES)
+        backward_filters = to_filters(
+            w.weights.value.reshape(self.outputs, 9, -1), self._side, self._workers, self._scratch
+        )
+        total_shape = (*backward_filters.shape[:2], round_up(self.outputs, ROWS), WIDE_LANES)
 
         def job(first: int, last: int) -> tuple[Matrix, Matrix]:
             total = self._scratch.get("total", *total_shape)
@@ -121,12 +123,11 @@ class _WinogradBlock(_Block):
                 reached = -(-(start + count) // per_image)
                 input_delta[cleared:reached], cleared = 0, reached
                 winograd_kernels.add_input_delta(inputs, start, count, input_delta)
-            return FILTER_TRANSFORMS[self._side].T @ total.reshape(len(total), -1), sums
+            return tap_gradient(total, self._side), sums
 
         parts = self._workers.split(job, len(x), len(x) * per_image * self._filters.size, align=1)
         taps, sums = (reduce(np.add, each) for each in zip(*parts, strict=True))
-        by_output = taps.reshape(9, *total_shape[1:]).transpose(2, 0, 1, 3).reshape(total_shape[2], 3, 3, -1)
-        w.weights.gradient[...] = by_output[: self.outputs, ..., : self.inputs]
+        w.weights.gradient[...] = taps[: self.outputs].reshape(self.outputs, 3, 3, -1)[..., : self.inputs]
         w.bias.gradient[...], w.slopes.gradient[...] = sums[0], sums[1] / self._slopes
         self._through_batch_norm(x, input_delta)
 
@@ -143,37 +144,17 @@ class _WinogradBlock(_Block):
 
     def _groups(self, x: Array, first: int, last: int) -> Iterator[tuple[int, int, Matrix, Matrix]]:
         """For even groups of tiles: the first one's number, their count, their input, and room for their output."""
-        size = _round_up(-(-(last - first) // -(-(last - first) // TILES_AT_ONCE)), ROWS)
+        groups, span = math.ceil((last - first) / TILES_AT_ONCE), self._side + 2
+        size = round_up(math.ceil((last - first) / groups), ROWS)
         # Odd numbers of cache lines, so that the rows and places of a tile fall into different cache sets.
         inputs, outputs = (
-            self._scratch.get(
-                name, self._side + 2, self._side + 2, size | 1, _round_up(channels + ROWS, WIDE_LANES) | WIDE_LANES
-            )
+            self._scratch.get(name, span, span, size | 1, round_up(channels + ROWS, WIDE_LANES) | WIDE_LANES)
             for name, channels in (("inputs", self.inputs), ("outputs", self.outputs))
         )
         for start in range(first, last, size):
             count = min(size, last - start)
             winograd_kernels.transform_input(x, self._scale, self._shift, inputs, start, count)
             yield start, count, inputs, outputs
-
-    def _transformed(self, taps: Matrix, room: Scratch) -> Matrix:
-        """The filters for taps of depth x 9 x channels."""
-        places, (depth, _, channels) = len(FILTER_TRANSFORMS[self._side]), taps.shape
-        padded = np.pad(taps, ((0, 0), (0, 0), (0, -channels % WIDE_LANES))) if channels % WIDE_LANES else taps
-        source = padded.reshape(depth, 9, -1, WIDE_LANES).transpose(2, 0, 1, 3)
-        panels = self._scratch.get("taps", *source.shape)
-        self._workers.split(
-            lambda a, b: np.copyto(panels[a:b], source[a:b]), len(panels), 4 * panels.size * ELEMENT_WORK, 1
-        )
-        transform = np.resize(FILTER_TRANSFORMS[self._side], (1, _round_up(places, ROWS), 9))
-        filters = room.get("filters", 1, transform.shape[1], panels.size // 9)
-
-        def job(first: int, last: int) -> None:
-            operands = (transform[:, first:last], last - first, panels.reshape(1, -1, 9, WIDE_LANES))
-            winograd_products.multiply(*operands, filters[:, first:last])
-
-        self._workers.split(job, transform.shape[1], filters.size * ELEMENT_WORK, align=ROWS)
-        return filters[0, :places].reshape(places, -1, depth, WIDE_LANES)
 
 
 def _cheapest_side(x: Array) -> int:
@@ -190,10 +171,6 @@ def _tiles_per_image(x: Array, side: int) -> int:
 
 def _by_place(tiles: Matrix) -> Matrix:
     return tiles.reshape(-1, *tiles.shape[2:])
-
-
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
 
 
 def _bordered(images: Matrix) -> Matrix:

@@ -14,6 +14,10 @@ from aclib.backend.cpu.simd import WIDE_LANES, load_wide, splat_wide, store
 ROWS = 6  # with AVX2, their sums take twelve of the sixteen registers
 
 
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
 @kernel
 def multiply(tiles: Array, count: int, filters: Array, out: Array) -> None:
     """`out = tiles @ filters`, for the first `count` tiles."""
