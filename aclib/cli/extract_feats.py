@@ -57,7 +57,7 @@ def command(
     from aclib.jobs import open_jobs
 
     data = read_source(source, allow_commands)
-    front_end = _front_end_of(like, settings) if like else _new_front_end(data, nj, **settings)
+    front_end = _new_front_end(data, nj, **settings) if like is None else _front_end_of(like, settings)
     with open_jobs(nj, None if "-" in data.recordings.values() else scheduler) as jobs:
         extract(data, front_end, target, margin, skip_bad, jobs)
 

@@ -74,7 +74,7 @@ class BatchSource:
             self._orders_ahead = {(following.epoch, following.number): in_background(lambda: self._shuffled(following))}
         elif following and not self._selection.pending.on_device:
             wanted = np.unique(following.pieces)
-            self._ahead = wanted.tobytes(), in_background(lambda: list(map(self._read, wanted)))
+            self._ahead = wanted.tobytes(), in_background(lambda: list(self._chunks(wanted, alone=True)))
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:
         """The clock's batch of the loaded block: inputs and labels."""
@@ -144,11 +144,13 @@ class BatchSource:
         self._frames = self._buffers.get("block", capacity, self._network.width)[: int(rows.sum())]
         self._labels = self.backend.integers(np.repeat(self._pieces.classes[wanted], rows))
         ahead, self._ahead, first = self._ahead, None, 0
-        if ahead and ahead[0] == wanted.tobytes():
-            parts = iter(ahead[1].result())
-        else:
-            parts = self._selection.read_each(self._read, self._pieces, wanted)
-        for count in np.unique((np.cumsum(rows) - rows) // ROWS_PER_UPLOAD, return_counts=True)[1].tolist():
-            frames = np.concatenate(list(itertools.islice(parts, count)))
+        for frames in ahead[1].result() if ahead and ahead[0] == wanted.tobytes() else self._chunks(wanted):
             out, first = self._frames[first : first + len(frames)], first + len(frames)
             self.backend.dense.normalize(frames, self._network.input_mean, self._network.input_scale, out)
+
+    def _chunks(self, wanted: NDArray[np.int64], alone: bool = False) -> Iterator[Matrix]:
+        """`alone` leaves the other cores to training."""
+        rows = self._pieces.rows[wanted]
+        parts = map(self._read, wanted) if alone else self._selection.read_each(self._read, self._pieces, wanted)
+        for count in np.unique((np.cumsum(rows) - rows) // ROWS_PER_UPLOAD, return_counts=True)[1].tolist():
+            yield np.concatenate(list(itertools.islice(parts, count)))
