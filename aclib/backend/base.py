@@ -22,6 +22,10 @@ Array = Any
 Report = Callable[[int], object]
 
 
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
 @dataclass(frozen=True)
 class Parameter:
     value: Array  # fp32

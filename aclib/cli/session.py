@@ -1,7 +1,7 @@
 """The open and write of stages that train a model. Stages import this lazily."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -38,9 +38,12 @@ class Session:
     resources: Resources  # for work that may run on a cluster
 
     def select(self, labels_path: str | None, classes: tuple[str, ...] | None = None) -> Selection:
-        labels = read_labels(labels_path) if labels_path is not None else None
-        with concerning(labels_path) if labels_path is not None else nullcontext():
-            selection = Selection.of(self.archive, self.pending, labels, classes)
+        if labels_path is None:
+            selection = Selection.of(self.archive, self.pending, None)
+        else:
+            labels = read_labels(labels_path)
+            with concerning(labels_path):
+                selection = Selection.of(self.archive, self.pending, labels, classes)
         return replace(selection, threads=self.resources.jobs.threads)
 
     def finish(self, record: StepRecord) -> None:

@@ -16,8 +16,8 @@ class Validation:
     def __init__(self, network: Network, data: Selection, budget: int, by_recall: bool) -> None:
         self._network, self._data, self._by_recall = network, data, by_recall
         self._frames = BatchSource(network, data, ROWS_PER_PASS, budget, seed=0)
-        pieces = data.pieces(None)
-        self._clips, self._labels = pieces, np.repeat(pieces.classes, 1 if network.blocks else pieces.rows)
+        self._clips = data.pieces(None)
+        self._labels = np.repeat(self._clips.classes, 1 if network.blocks else self._clips.rows)
         self._answers = network.backend.zeros(len(self._labels), exact=True)
 
     def __call__(self) -> float:

@@ -249,3 +249,12 @@ def test_chosen_keys_of_an_archive_are_all_that_is_read(tmp_path, monkeypatch, k
         (key, matrices[key].tolist()) for key in sorted(keys)
     ]
     assert sum(rows) == sum(len(matrices[key]) for key in keys)
+
+
+def test_an_archive_cannot_take_its_data_from_another_file(tmp_path):
+    own, other = (save(tmp_path / name, {"a": np.ones((3, 2))}) for name in ("own.h5", "other.h5"))
+    with h5py.File(own, "r+") as file:
+        del file["data"]
+        file["data"] = h5py.ExternalLink(str(other), "data")
+    with pytest.raises(AclibError, match="data is not stored in this file"):
+        read_table(str(own))

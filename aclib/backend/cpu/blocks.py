@@ -6,11 +6,11 @@ from functools import partial, reduce
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.base import Array, round_up
 from aclib.backend.cpu import conv_kernels, winograd_kernels, winograd_products
 from aclib.backend.cpu.simd import WIDE_LANES
 from aclib.backend.cpu.winograd_filters import FILTER_TRANSFORMS, tap_gradient, to_filters
-from aclib.backend.cpu.winograd_products import ROWS, round_up
+from aclib.backend.cpu.winograd_products import ROWS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
 from aclib.io.records import Matrix

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from aclib.backend.base import round_up
 from aclib.backend.cpu.simd import WIDE_LANES
-from aclib.backend.cpu.winograd_products import ROWS, multiply, round_up
+from aclib.backend.cpu.winograd_products import ROWS, multiply
 from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.io.records import Matrix

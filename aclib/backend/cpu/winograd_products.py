@@ -1,7 +1,7 @@
 """The products between Winograd's transforms, one for each place in a tile.
 
-They are small, so BLAS spends a third of its time copying the operands into its own layout. Here they are in the right
-one already. Tiles are places x tiles x pitch, and filters are places x panels x depth x WIDE_LANES. Work goes in
+They are too small to repay BLAS for copying the operands into its own layout. Here they are in the right one
+already. Tiles are places x tiles x pitch, and filters are places x panels x depth x WIDE_LANES. Work goes in
 patches of ROWS x WIDE_LANES that stay in registers, so arrays are padded to whole patches, with anything.
 """
 
@@ -12,10 +12,6 @@ from aclib.backend.cpu.jit import inline, kernel
 from aclib.backend.cpu.simd import WIDE_LANES, load_wide, splat_wide, store
 
 ROWS = 6  # with AVX2, their sums take twelve of the sixteen registers
-
-
-def round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.base import Array, round_up
 from aclib.backend.cuda.driver import CupyDriver
 from aclib.backend.cuda.probe import check_convolutions
 
@@ -20,8 +20,7 @@ NULL = np.uint64(0)
 
 def padded(size: int) -> int:
     """Tensor cores need multiples of 8, and gain a little more from multiples of 64."""
-    step = 64 if size > 32 else 8
-    return -(-size // step) * step
+    return round_up(size, 64 if size > 32 else 8)
 
 
 def pitch(array: Array) -> int:
