@@ -42,7 +42,7 @@ def _open(file: IO[bytes], start: int, end: int, container: Container, form: str
     # With no protocol allowed, a playlist or reference in the file can open nothing else.
     options = {"protocol_whitelist": "none"} | ({"ignore_length": "1"} if container.length_unknown else {})
     try:
-        return av.open(Window(file, start, end), "r", form, container_options=options, metadata_errors="replace")
+        return av.open(Window(file, start, end), "r", form, container_options=options)
     except av.FFmpegError:
         file.seek(4)
         if file.read(4) == b"ftyp":
