@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aclib.backend import inference_backend
-from aclib.errors import AclibError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.inference.recognizer import Recognizer
 from aclib.io.model import read_model
-from aclib.io.records import DEFAULT_FRAME_SHIFT, Header, Matrix, Utterance
+from aclib.io.records import DEFAULT_FRAME_SHIFT, Header, Utterance
 from aclib.io.tables import read_table, write_table
-from aclib.recognizer import Recognizer
 
 
 def load(path: str | os.PathLike[str], device: str = "auto", threads: int | None = None) -> Recognizer:

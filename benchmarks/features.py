@@ -11,7 +11,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 from timing import FLOOR, OURS, Work, race, repeated, show
 
-from aclib.chain import Chain
 from aclib.features.deltas import Deltas
 from aclib.features.frontend import FrontEnd, FrontEndOptions
 from aclib.features.logmel import LogMel
@@ -20,6 +19,7 @@ from aclib.features.normalize import NormalizeUtterance
 from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
 from aclib.io.records import Utterance
+from aclib.steps.chain import Chain
 
 ODD = FrontEndOptions(22050, 40, 12, 37)
 

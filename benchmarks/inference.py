@@ -9,16 +9,16 @@ from timing import OURS, race, repeated, show
 
 from aclib.backend.base import Backend
 from aclib.backend.cpu import CpuBackend
-from aclib.export.model import export_onnx
 from aclib.features.frontend import FrontEndOptions
 from aclib.features.logmel import LogMel
 from aclib.features.mfcc import Mfcc
 from aclib.features.splice import SpliceDct
+from aclib.inference.export.model import export_onnx
+from aclib.inference.recognizer import Recognizer
 from aclib.io.model import read_model, write_model
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
 from aclib.nnet.steps import NetworkStep, record_of
-from aclib.recognizer import Recognizer
 
 CLASSES = tuple("abcdefghij")
 

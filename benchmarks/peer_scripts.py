@@ -14,7 +14,7 @@ def decode(listing: str) -> None:
 
     import soundfile
 
-    from aclib.jobs import usable_cores
+    from aclib.parallel.jobs import usable_cores
 
     with ThreadPoolExecutor(usable_cores()) as pool:
         sum(pool.map(lambda path: len(soundfile.read(path, dtype="float32")[0]), paths_in(listing)))

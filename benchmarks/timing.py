@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from aclib.jobs import usable_cores
+from aclib.parallel.jobs import usable_cores
 
 Work = Callable[[], object]  # returns when the device has finished
 OURS, FLOOR = "aclib", "floor"

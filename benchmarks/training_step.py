@@ -70,7 +70,7 @@ def our_steps(backend: Backend, task: Task, x: np.ndarray, labels: np.ndarray, s
         learner = Backprop(network, optimizer, task.batch)
     else:
         learner = ContrastiveDivergence(network, 0, momentum=0.5, decay=0.0002)
-    inputs, targets = backend.upload(x, exact=False), backend.integers(labels.astype(np.int32))
+    inputs, targets = backend.upload(x, fp32=False), backend.integers(labels.astype(np.int32))
 
     def work() -> None:
         clock = make_clock(backend, np.full(steps, RATE), 0, seed=0)

@@ -14,8 +14,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from aclib.core.errors import AclibError, concerning
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir
-from aclib.errors import AclibError, concerning
 from aclib.io.atomic import atomic_folder
 from aclib.io.audio import read_audio
 

@@ -55,7 +55,7 @@ def test_archives_round_trip(tmp_path):
 
 
 def test_clips_side_by_side_give_what_they_give_in_turn(plus, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("aclib.forwarding.SHORT_FRAMES", 50)
+    monkeypatch.setattr("aclib.inference.forwarding.SHORT_FRAMES", 50)
     for threads in (1, 3):
         run("nnet-forward", "--nj", threads, plus, corpus / "logmel.h5", tmp_path / f"{threads}.h5")
     assert_same(load(tmp_path / "3.h5"), load(tmp_path / "1.h5"), 1e-6)

@@ -1,8 +1,8 @@
 """The operations that algorithms are written over, and the choice of device."""
 
 from aclib.backend.base import Backend
-from aclib.errors import AclibError
-from aclib.progress import log
+from aclib.core.errors import AclibError
+from aclib.core.progress import log
 
 
 def select_backend(

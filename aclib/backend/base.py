@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 if TYPE_CHECKING:
     from aclib.backend.ops.conv import ConvOps
@@ -69,8 +69,8 @@ class Backend(ABC):
     def mixtures(self) -> "MixtureOps": ...
 
     @abstractmethod
-    def zeros(self, *shape: int, exact: bool = False) -> Array:
-        """In the working precision, or in fp32 if `exact`."""
+    def zeros(self, *shape: int, fp32: bool = False) -> Array:
+        """In the working precision, or in fp32 if `fp32`."""
 
     @abstractmethod
     def write(self, out: Array, values: np.ndarray) -> None:
@@ -92,23 +92,23 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def aside(self) -> AbstractContextManager[None]:
+    def on_side_stream(self) -> AbstractContextManager[None]:
         """Work inside may overlap the rest of the step, which must not touch what it writes or change what it reads."""
 
     def alone(self) -> "Backend | None":
         """A backend like this on one thread, if several can work side by side. Short clips run best that way."""
         return None
 
-    def upload(self, values: np.ndarray, exact: bool = True) -> Array:
-        out = self.zeros(*values.shape, exact=exact)
+    def upload(self, values: np.ndarray, fp32: bool = True) -> Array:
+        out = self.zeros(*values.shape, fp32=fp32)
         self.write(out, values)
         return out
 
     def parameter(self, *shape: int, in_products: bool = False) -> Parameter:
         """All zeros."""
-        value = self.zeros(*shape, exact=True)
+        value = self.zeros(*shape, fp32=True)
         operand = self.zeros(*shape) if in_products and self.bytes_per_value < 4 else value
-        return Parameter(value, operand, self.zeros(*shape, exact=True))
+        return Parameter(value, operand, self.zeros(*shape, fp32=True))
 
     def assign(self, parameter: Parameter, values: np.ndarray) -> None:
         self.write(parameter.value, values)

@@ -17,8 +17,8 @@ def command(scores: tuple[Path, ...], model: str) -> None:
     Example:
       aclib best-model small/valid.json large/valid.json final.mdl
     """
+    from aclib.core.progress import log
     from aclib.io.model import read_model, write_model
-    from aclib.progress import log
     from aclib.recipe.choices import best_of
 
     chosen = best_of(scores).with_name("final.mdl")

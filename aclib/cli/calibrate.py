@@ -33,9 +33,9 @@ def command(
       aclib calibrate --fold final.mdl valid/utt2label logmel.h5 final.mdl calibrated.mdl
     """
     from aclib.backend import inference_backend
-    from aclib.calibration import UNCALIBRATED_THRESHOLDS, Answer, calibrated, held_out_answers
+    from aclib.core.errors import AclibError
     from aclib.corpus.labels import read_labels
-    from aclib.errors import AclibError
+    from aclib.inference.calibration import UNCALIBRATED_THRESHOLDS, Answer, calibrated, held_out_answers
     from aclib.io.model import check_model_output, read_model, write_model
     from aclib.io.tables import random_access
 

@@ -30,10 +30,10 @@ def command(
     """
     from aclib.backend import inference_backend
     from aclib.cli.recordings import device_for, each_file, print_text, recordings
+    from aclib.inference.recognizer import Recognizer
     from aclib.io.model import read_model
     from aclib.io.tsv import cell
-    from aclib.jobs import per_thread, usable_cores
-    from aclib.recognizer import Recognizer
+    from aclib.parallel.jobs import per_thread, usable_cores
 
     names, lines = recordings(audio), []
     saved = read_model(model)

@@ -29,7 +29,7 @@ def command(words: tuple[str, ...], system: str, jobs: int, host: str | None, **
     Example:
       aclib cluster --config conf/cluster/slurm.conf extract-feats data/ mfcc.h5
     """
-    from aclib.cluster.queue import run_with_cluster
+    from aclib.parallel.cluster.queue import run_with_cluster
 
     lists = {name: list(value) for name, value in settings.items() if isinstance(value, tuple)}
     sys.exit(run_with_cluster(words, system, jobs, host, settings | lists))

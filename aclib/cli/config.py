@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.errors import AclibError
 from aclib.io.text import numbered_lines, read_text
 
 LINE = re.compile(r"(?P<name>--[\w-]+)(\s*=\s*|\s+|$)(?P<value>.*)")

@@ -27,14 +27,14 @@ def command(
       aclib cross-forward first.mdl logmel.h5 train/utt2label posteriors.h5
     """
     from aclib.backend import select_backend
-    from aclib.chain import Chain
+    from aclib.core.errors import AclibError, concerning
     from aclib.corpus.labels import read_labels
-    from aclib.errors import AclibError, concerning
+    from aclib.corpus.selection import Selection
     from aclib.io.model import read_model
     from aclib.io.tables import random_access, write_table
     from aclib.nnet.crossfit import cross_forward
-    from aclib.pipeline import build_steps, missing_steps
-    from aclib.selection import Selection
+    from aclib.steps.chain import Chain
+    from aclib.steps.pipeline import build_steps, missing_steps
 
     model, backend = read_model(model_path, ["mlp"]), select_backend(device, precision, nj)
     network, truth = model.last.tempered(temperature), read_labels(labels)

@@ -38,11 +38,11 @@ def command(
     """
     from aclib.backend import inference_backend
     from aclib.cli.recordings import device_for, each_file, print_text, recordings
-    from aclib.detection.formats import FORMATS
-    from aclib.detection.options import DetectionOptions
+    from aclib.inference.detection.formats import FORMATS
+    from aclib.inference.detection.options import DetectionOptions
+    from aclib.inference.recognizer import Recognizer
     from aclib.io.audio.live import Pcm
     from aclib.io.model import read_model
-    from aclib.recognizer import Recognizer
 
     names, (heading, line), wanted = recordings(audio), FORMATS[form], DetectionOptions(**settings)
     if len(names) > 1 and (form == "audacity" or "-" in names):

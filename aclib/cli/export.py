@@ -3,7 +3,7 @@ import importlib.util
 import click
 
 from aclib.cli.stage import stage
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 
 @stage("export")
@@ -26,6 +26,6 @@ def command(model: str, target: str) -> None:
         raise AclibError(f"{target}: the name must end in .onnx")
     if importlib.util.find_spec("onnx") is None:
         raise AclibError("exporting needs the onnx extra: pip install '.[onnx]' in aclib's checkout")
-    from aclib.export.model import export_onnx
+    from aclib.inference.export.model import export_onnx
 
     export_onnx(loaded, target)

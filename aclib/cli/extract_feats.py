@@ -54,7 +54,7 @@ def command(
     """
     from aclib.corpus.extraction import extract
     from aclib.corpus.sources import read_source
-    from aclib.jobs import open_jobs
+    from aclib.parallel.jobs import open_jobs
 
     data = read_source(source, allow_commands)
     front_end = _new_front_end(data, nj, **settings) if like is None else _front_end_of(like, settings)
@@ -75,7 +75,7 @@ def _new_front_end(data: "DataDir", nj: int | None, kind: str, **settings: Any) 
 
 def _front_end_of(model: str, settings: dict[str, Any]) -> "FrontEnd":
     from aclib.io.model import read_model
-    from aclib.pipeline import front_end_of
+    from aclib.steps.pipeline import front_end_of
 
     context = click.get_current_context()
     for option in context.command.params:

@@ -17,7 +17,7 @@ def command(file: str, as_json: bool, allow_commands: bool) -> None:
     Example:
       aclib info final.mdl
     """
-    from aclib.describe import as_text, describe
+    from aclib.steps.describe import as_text, describe
 
     description = describe(file, allow_commands)
     click.echo(json.dumps(description) if as_json else as_text(description))

@@ -31,7 +31,7 @@ def command(model_path: str, output: str | None, temperature: float | None, **re
       extract-feats --like final.mdl dog.wav - | nnet-forward final.mdl - tsv:-
     """
     from aclib.cli.running import forward
-    from aclib.errors import concerning
+    from aclib.core.errors import concerning
     from aclib.io.model import read_model
     from aclib.nnet.steps import NETWORK_KINDS, with_output
 

@@ -83,7 +83,7 @@ def command(
       nnet-train --context 49 --dct 33 mfcc.h5 split/train/utt2label final.mdl
     """
     from aclib.cli.session import open_session
-    from aclib.errors import concerning
+    from aclib.core.errors import concerning
     from aclib.io.model import read_model
     from aclib.nnet.holdout import check_apart, hold_out
     from aclib.nnet.options import TrainingOptions

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from aclib.detection.options import DetectionOptions
+from aclib.inference.detection.options import DetectionOptions
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

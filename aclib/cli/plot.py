@@ -62,7 +62,7 @@ def _embeddings(
 
 
 def _features(source: str, keys: tuple[str, ...], image: Path, allow_commands: bool) -> None:
-    from aclib.errors import AclibError
+    from aclib.core.errors import AclibError
     from aclib.io.tables import read_table
     from aclib.scoring.signal_plots import plot_features
 
@@ -76,7 +76,7 @@ def _timeline(model: str, audio: str, image: Path, detection: dict[str, Any]) ->
     import numpy as np
 
     from aclib.api import load
-    from aclib.errors import concerning
+    from aclib.core.errors import concerning
     from aclib.features.frontend import FrontEndOptions
     from aclib.features.logmel import LogMel
     from aclib.io.audio import read_audio

@@ -73,6 +73,7 @@ def command(
       prepare-data folders my-sounds/ data/
       prepare-data annotations videos/ data/ --annotations events.csv
     """
+    from aclib.core.progress import log
     from aclib.corpus.annotations import AnnotationOptions, read_annotated
     from aclib.corpus.clip_table import read_clip_table
     from aclib.corpus.datadir import read_data_dir, write_data_dirs
@@ -80,7 +81,6 @@ def command(
     from aclib.corpus.folders import read_folders
     from aclib.corpus.splits import with_folds
     from aclib.corpus.urbansound8k import read_urbansound8k
-    from aclib.progress import log
 
     given = click.get_current_context().get_parameter_source
     for name in own:

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import click
 
+from aclib.core.errors import AclibError
+from aclib.core.faults import report_faults
+from aclib.core.progress import tracked
 from aclib.corpus.naming import media_files
-from aclib.errors import AclibError
-from aclib.faults import report_faults
-from aclib.jobs import ordered_map
-from aclib.progress import tracked
+from aclib.parallel.jobs import ordered_map
 
 Result = TypeVar("Result")
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from aclib.chain import Chain
+from aclib.core.progress import tracked
 from aclib.io.records import Header, Table, Utterance
 from aclib.io.tables import read_table, write_table
-from aclib.progress import tracked
-from aclib.step import Step
+from aclib.steps.chain import Chain
+from aclib.steps.step import Step
 
 if TYPE_CHECKING:
     from aclib.io.model import Model
@@ -26,9 +26,9 @@ def forward(
 ) -> None:  # fmt: skip
     """Apply the steps of the model that the input has not been through."""
     from aclib.corpus.labels import read_labels
-    from aclib.forwarding import Forward, share_of_task
-    from aclib.jobs import open_jobs
-    from aclib.pipeline import missing_steps
+    from aclib.inference.forwarding import Forward, share_of_task
+    from aclib.parallel.jobs import open_jobs
+    from aclib.steps.pipeline import missing_steps
 
     table = read_table(source, allow_commands)
     if keys:

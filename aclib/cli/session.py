@@ -9,9 +9,9 @@ from typing import Any
 from aclib.backend import select_backend
 from aclib.backend.base import Backend
 from aclib.backend.cpu import CpuBackend
-from aclib.chain import Chain
+from aclib.core.errors import AclibError, TrainingError, concerning
 from aclib.corpus.labels import read_labels
-from aclib.errors import AclibError, TrainingError, concerning
+from aclib.corpus.selection import Selection
 from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
 from aclib.gmm.frames import Resources
@@ -20,10 +20,10 @@ from aclib.io.checkpoint import Checkpoint
 from aclib.io.model import Model, check_model_output, write_model
 from aclib.io.records import StepRecord
 from aclib.io.tables import is_archive_path, random_access
-from aclib.jobs import open_jobs
-from aclib.pipeline import build_steps, missing_steps
-from aclib.selection import Selection
-from aclib.step import Step
+from aclib.parallel.jobs import open_jobs
+from aclib.steps.chain import Chain
+from aclib.steps.pipeline import build_steps, missing_steps
+from aclib.steps.step import Step
 
 
 @dataclass(frozen=True)

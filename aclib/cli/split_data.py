@@ -33,9 +33,9 @@ def command(
     Example:
       split-data --test-fold 1 data/ split/
     """
+    from aclib.core.errors import concerning
     from aclib.corpus.datadir import read_data_dir, write_data_dirs
     from aclib.corpus.splits import PARTS, split, with_folds
-    from aclib.errors import concerning
 
     if valid_share and valid_fold:
         raise click.UsageError("give --valid-fold or --valid-share, not both")

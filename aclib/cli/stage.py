@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from aclib.cli.config import apply_option_files
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 MEMORY_ADVICE = "lower --memory-budget, --batch-size, --nj or the model's size"
 

@@ -21,9 +21,9 @@ def command(scores: Path, split_dir: Path, out_dir: Path, count: int) -> None:
     Example:
       aclib top-classes --count 40 valid.json split/ top40/
     """
+    from aclib.core.progress import log
     from aclib.corpus.datadir import read_data_dir, write_data_dirs
     from aclib.corpus.splits import PARTS, keep_classes
-    from aclib.progress import log
     from aclib.recipe.choices import top_classes
 
     classes = top_classes(scores, count)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
 from aclib.corpus.datadir import Clip, DataDir, check_span
 from aclib.corpus.naming import MediaIndex, absolute, unique_keys
 from aclib.corpus.sheets import FILE_HEADINGS, LABEL_HEADINGS, OFFSET_HEADINGS, ONSET_HEADINGS, Row, read_sheet
 from aclib.corpus.splits import check_folds
-from aclib.errors import AclibError, concerning
 from aclib.io.media import key_for, source_for
 from aclib.io.text import clean, parse_seconds
 

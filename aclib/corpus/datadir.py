@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning, name_some
 from aclib.corpus.labels import read_labels
-from aclib.errors import AclibError, concerning, name_some
 from aclib.io.atomic import atomic_files
 from aclib.io.text import clean, keyed_lines, numbered_lines, parse_seconds, read_text
 

@@ -10,9 +10,9 @@ import zlib
 from http import HTTPStatus
 from pathlib import Path
 
-from aclib.errors import AclibError, concerning
+from aclib.core.errors import AclibError, concerning
+from aclib.core.progress import log, progress
 from aclib.io.atomic import atomic_folder
-from aclib.progress import log, progress
 
 ATTEMPTS, TIMEOUT_SECONDS = 5, 60
 MEGABYTE = 1 << 20

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from aclib.core.errors import AclibError
 from aclib.corpus.datadir import DataDir
 from aclib.corpus.freesound import find_metadata, read_freesound_clips
 from aclib.corpus.sheets import read_sheet
-from aclib.errors import AclibError
 
 COLUMNS = {"file": ["filename"], "fold": ["fold"], "label": ["category"], "source": ["src_file"], "esc10": ["esc10"]}
 

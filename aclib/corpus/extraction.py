@@ -15,19 +15,20 @@ from functools import partial
 import numpy as np
 
 from aclib import __version__
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.core.faults import report_faults
+from aclib.core.progress import log, tracked
 from aclib.corpus.datadir import Clip, DataDir, span_within
-from aclib.errors import AclibError
-from aclib.faults import report_faults
 from aclib.features.frontend import FrontEnd
 from aclib.io import stream
 from aclib.io.audio import read_audio
 from aclib.io.commands import is_command
 from aclib.io.journal import Journal, journal_for
 from aclib.io.media import size_and_time
-from aclib.io.records import Matrix, Utterance
+from aclib.io.records import Utterance
 from aclib.io.tables import is_archive_path, write_table
-from aclib.jobs import Jobs, ordered_map
-from aclib.progress import log, tracked
+from aclib.parallel.jobs import Jobs, ordered_map
 
 RECORDINGS_PER_TASK, BYTES_PER_TASK = 64, 1 << 27
 Recording = tuple[str, Sequence[Clip]]  # its location and its clips

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
 from aclib.corpus.datadir import Clip, DataDir
 from aclib.corpus.naming import absolute, media_files, unique_keys
-from aclib.errors import AclibError, name_some
 from aclib.io.media import key_for, source_for
 from aclib.io.text import clean
-from aclib.jobs import ordered_map
-from aclib.progress import log
+from aclib.parallel.jobs import ordered_map
 
 
 def read_folders(root: Path, source_pattern: re.Pattern[str] | None = None, workers: int | None = None) -> DataDir:

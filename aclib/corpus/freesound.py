@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
 from aclib.corpus.datadir import Clip, DataDir
 from aclib.corpus.naming import MediaIndex, absolute
 from aclib.corpus.sheets import Row
 from aclib.corpus.splits import check_folds
-from aclib.errors import AclibError, concerning
 from aclib.io.media import key_for
 from aclib.io.text import clean
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from aclib.core.errors import AclibError
 from aclib.corpus.sheets import LABEL_HEADINGS, find_sheet, split_rows
-from aclib.errors import AclibError
 from aclib.io.text import clean, keyed_lines, numbered_lines, read_text
 
 KEY_HEADINGS = ("key", "utt", "utt_id", "utterance", "id", "clip", "file", "filename", "file_name")

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from aclib.errors import AclibError, name_some
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
 from aclib.io.media import is_media_name, key_for, visible_files
 from aclib.io.text import clean
-from aclib.progress import log
 
 
 def absolute(path: Path) -> str:

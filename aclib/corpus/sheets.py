@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.text import read_text
 
 SEPARATORS = "\t,;|"

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
+from aclib.core.progress import log
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir, read_wav_scp
-from aclib.errors import AclibError, concerning
 from aclib.io.audio import sample_rate_of
 from aclib.io.commands import check_command_allowed, is_command
 from aclib.io.media import key_for, source_for
-from aclib.jobs import ordered_map
-from aclib.progress import log
+from aclib.parallel.jobs import ordered_map
 
 HIGHEST_AUDIBLE_RATE = 48000
 

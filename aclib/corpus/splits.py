@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
 from aclib.corpus.datadir import Clip, DataDir
-from aclib.errors import AclibError, name_some
-from aclib.progress import log
-from aclib.sampling import choose_sources
+from aclib.corpus.sampling import choose_sources
 
 FOLDS = 5
 FEWEST_FOLDS = 3  # one each to train, validate and test

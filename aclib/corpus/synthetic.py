@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.atomic import atomic_folder
 
 RATE = 16000

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from aclib.core.progress import log
 from aclib.corpus.datadir import DataDir
 from aclib.corpus.freesound import find_metadata, read_freesound_clips
 from aclib.corpus.sheets import read_sheet
-from aclib.progress import log
 
 COLUMNS = {"file": ["slice_file_name"], "fold": ["fold"], "label": ["class"], "source": ["fsid"]}
 OFFICIAL_FOLDS = 10

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.ops.conv import CURVE_TERMS, FIXED_ONE, Crop, curves_of
+from aclib.core.arrays import Matrix
 from aclib.features.frontend import FrontEnd
-from aclib.io.records import Matrix
 
 DECIBEL = np.log(10) / 10  # in the natural log of power
 MOST_GAIN, MOST_TILT = 10 * DECIBEL, 4 * DECIBEL

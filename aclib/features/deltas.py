@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from aclib import limits
-from aclib.io.records import Matrix, StepRecord
-from aclib.step import Context, Step, repeat_edges
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.io.records import StepRecord
+from aclib.steps.step import Context, Step, repeat_edges
 
 
 class Deltas(Step):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError
-from aclib.io.records import Header, Matrix, StepRecord
-from aclib.scratch import Scratch
-from aclib.step import Step
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.core.scratch import Scratch
+from aclib.io.records import Header, StepRecord
+from aclib.steps.step import Step
 
 SAMPLES_IN_CACHE = 1 << 18
 BANDS_PER_PRODUCT = 16

@@ -5,9 +5,10 @@ import warnings
 
 import numpy as np
 
-from aclib.errors import AclibError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.features.frontend import FrontEnd, FrontEndOptions, check_filters, fft_size_for
-from aclib.io.records import AUDIO_WIDTH, Header, Matrix, StepRecord
+from aclib.io.records import AUDIO_WIDTH, Header, StepRecord
 
 LOG_OFFSET = 1e-10
 

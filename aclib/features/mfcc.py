@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from aclib.errors import AclibError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.features.frontend import FrontEnd, FrontEndOptions, check_filters, fft_size_for
 from aclib.features.splice import dct_bases
-from aclib.io.records import AUDIO_WIDTH, Matrix, StepRecord
+from aclib.io.records import AUDIO_WIDTH, StepRecord
 
 INT16_SCALE = 32768
 PRE_EMPHASIS = np.float32(0.97)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from aclib.io.records import Matrix, StepRecord
-from aclib.step import Step
+from aclib.core.arrays import Matrix
+from aclib.io.records import StepRecord
+from aclib.steps.step import Step
 
 ROWS_PER_SUM = 2048
 SMALLEST_DEVIATION = 1e-4  # below it lies rounding noise, which must not be blown up

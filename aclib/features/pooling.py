@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError
-from aclib.io.records import Matrix, StepRecord
-from aclib.step import Context, Step, repeat_edges
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.io.records import StepRecord
+from aclib.steps.step import Context, Step, repeat_edges
 
 TEXTURE_LAGS = (1, 4, 16)
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from aclib import limits
-from aclib.errors import AclibError
-from aclib.io.records import Matrix, StepRecord
-from aclib.step import Context, Step, repeat_edges
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.io.records import StepRecord
+from aclib.steps.step import Context, Step, repeat_edges
 
 
 def dct_bases(length: int, count: int) -> np.ndarray:

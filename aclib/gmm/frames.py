@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from aclib.backend.base import Array, Backend
+from aclib.core.arrays import Matrix
+from aclib.corpus.selection import Pieces, Selection
 from aclib.gmm.mixture import Mixture, Statistics
-from aclib.io.records import Matrix
-from aclib.jobs import Jobs
-from aclib.selection import Pieces, Selection
+from aclib.parallel.jobs import Jobs
 
 BLOCK_BYTES = 1 << 26
 Task = tuple[int, np.ndarray]  # a block's number, and the mixture's coefficients

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 SMALLEST_COUNT = 1e-3  # a component with less keeps its mean and variance
 SMALLEST_WEIGHT = 1e-8

@@ -3,9 +3,10 @@
 import numpy as np
 
 from aclib.backend.base import Backend
+from aclib.core.arrays import Matrix
 from aclib.gmm.mixture import Mixture
-from aclib.io.records import EVIDENCE, Matrix, StepRecord
-from aclib.step import Step
+from aclib.io.records import EVIDENCE, StepRecord
+from aclib.steps.step import Step
 
 
 class LikelihoodRatios(Step):

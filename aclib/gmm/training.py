@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib import provenance
-from aclib.errors import AclibError, TrainingError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, TrainingError
+from aclib.core.progress import log, tracked
+from aclib.corpus.selection import Selection
 from aclib.features.normalize import mean_and_scale
 from aclib.gmm.frames import Frames, Resources
 from aclib.gmm.mixture import Mixture
 from aclib.io.checkpoint import Checkpoint
-from aclib.io.records import Matrix, StepRecord
-from aclib.progress import log, tracked
-from aclib.selection import Selection
-from aclib.step import digest
+from aclib.io.records import StepRecord
+from aclib.steps import provenance
+from aclib.steps.step import digest
 
 SEEDING_FRAMES_PER_COMPONENT = 100
 CONVERGED_GAIN = 1e-3  # log-likelihood per frame

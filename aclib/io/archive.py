@@ -8,10 +8,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.io import hdf5
-from aclib.io.records import Header, Matrix, Table, Utterance
+from aclib.io.records import Header, Table, Utterance
 from aclib.io.rows import lazy_if_long
 
 CHUNK_BYTES = 1 << 16

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 SUFFIX = ".partial"
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 PIECE_BYTES = 1 << 24
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aclib.errors import AclibError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.core.progress import log
 from aclib.io import hdf5
-from aclib.io.records import Matrix, parse_json
-from aclib.progress import log
+from aclib.io.records import parse_json
 
 
 @dataclass(frozen=True)

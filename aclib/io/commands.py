@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.atomic import binary_output
 
 SECONDS_TO_AWAIT_STATUS = 1.0

@@ -10,8 +10,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from aclib import __version__, limits
-from aclib.errors import AclibError, concerning
+from aclib import __version__
+from aclib.core import limits
+from aclib.core.errors import AclibError, concerning
 from aclib.io.atomic import atomic_path, check_writable
 from aclib.io.media import is_media_name
 from aclib.io.records import FORMAT_VERSION, StepRecord, check_version, parse_json

@@ -7,11 +7,12 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from aclib.errors import AclibError, concerning, name_some
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, concerning, name_some
 from aclib.io.atomic import atomic_folder
 from aclib.io.binary import read_fields, read_values, write_values
 from aclib.io.media import key_for, visible_files
-from aclib.io.records import Header, Matrix, Utterance
+from aclib.io.records import Header, Utterance
 
 FIELDS = ">iihH"  # frames, frame shift, bytes per frame, kind of parameter
 TICKS_PER_SECOND = 10_000_000

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.atomic import check_writable
 
 ENTRY = struct.Struct("<QI")  # bytes and checksum of what follows

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from aclib.errors import AclibError, concerning
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, concerning
 from aclib.io.commands import check_command_allowed, is_command, open_reader, open_writer
 from aclib.io.kaldi_matrix import read_matrix, read_token, write_matrix
-from aclib.io.records import Matrix, Utterance
+from aclib.io.records import Utterance
 from aclib.io.text import clean, keyed_lines, numbered_lines
 
 LOCATION = re.compile(r"(?P<path>.+?)(:(?P<offset>\d{1,18}))?(\[(?P<range>[\d:,]{1,80})\])?")

@@ -5,10 +5,10 @@ from typing import IO
 
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.io.binary import read_exactly, read_fields, read_values, write_values
-from aclib.io.records import Matrix
 
 BINARY_MARK = b"\0B"
 LINE_BYTES = 32 * limits.WIDTH

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 AUDIO_SUFFIXES = (
     ".aac .ac3 .aif .aifc .aiff .amr .ape .au .bwf .caf .flac .m4a .m4b .mka .mp2 .mp3 .oga .ogg .opus "

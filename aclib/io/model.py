@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io import hdf5
 from aclib.io.records import AUDIO_WIDTH, StepRecord
 

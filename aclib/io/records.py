@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError, name_some
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, name_some
 from aclib.io.rows import LongRows, Rows, blocks_of
-from aclib.io.rows import Matrix as Matrix
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_FRAME_SHIFT = 0.01
 AUDIO_WIDTH = 0
-BACKGROUND = "background"  # the class of what lies between events
 EVIDENCE = "evidence"  # an output for our own use: each class's log score, and then its familiarity
 
 

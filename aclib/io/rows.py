@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.float32]
+from aclib.core.arrays import Matrix
 
 BLOCK_VALUES = 1 << 22
 MOST_VALUES_HELD = 1 << 24

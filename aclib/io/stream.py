@@ -8,11 +8,12 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.io.binary import PIECE_BYTES, TruncatedError, read_exactly, read_fields, read_values, write_values
 from aclib.io.records import FORMAT_VERSION, Header, StepRecord, Utterance, check_version, parse_json
-from aclib.io.rows import MOST_VALUES_HELD, LongRows, Matrix, Rows, blocks_of
+from aclib.io.rows import MOST_VALUES_HELD, LongRows, Rows, blocks_of
 
 MAGIC = b"\x89ACLIB\r\n"
 PREAMBLE = "<IQ"  # format version, bytes of JSON

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aclib.errors import AclibError, concerning
+from aclib.core.errors import AclibError, concerning
 from aclib.io import htk, kaldi, stream
 from aclib.io.atomic import binary_output
 from aclib.io.commands import open_writer

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 
 
 def read_text(path: str | Path) -> str:

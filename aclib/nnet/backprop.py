@@ -18,7 +18,7 @@ class Backprop(Learner):
     ) -> None:
         self.network, self._optimizer, self._backend = network, optimizer, network.backend
         self._centroid_weight, self._smoothing = centroid_weight, smoothing
-        self._row_losses = self._backend.zeros(batch_size, exact=True)
+        self._row_losses = self._backend.zeros(batch_size, fp32=True)
         self._score_delta = self._backend.zeros(batch_size, len(network.shape.classes))
 
     def step(self, inputs: Array, labels: Array, clock: Clock) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.base import Array, Clock
-from aclib.io.records import Matrix
-from aclib.jobs import in_background
+from aclib.core.arrays import Matrix
+from aclib.corpus.selection import Pieces, Selection
 from aclib.nnet.layers import Buffers
 from aclib.nnet.network import Network
-from aclib.selection import Pieces, Selection
+from aclib.parallel.jobs import in_background
 
 ROWS_PER_UPLOAD = 8192
 LARGEST_BLOCK_BYTES = 1 << 30

@@ -11,10 +11,10 @@ class Centroids:
 
     def __init__(self, backend: Backend, width: int, classes: int, metric: str) -> None:
         self._backend, self._metric, self._buffers = backend, metric, Buffers(backend)
-        self.means = backend.zeros(classes, width, exact=True)
+        self.means = backend.zeros(classes, width, fp32=True)
 
     def scores(self, x: Array) -> Array:
-        scores = self._buffers.get("scores", len(x), len(self.means), exact=True)
+        scores = self._buffers.get("scores", len(x), len(self.means), fp32=True)
         self._backend.losses.centroid_scores(x, self.means, self._metric != "inner", scores)
         return scores
 

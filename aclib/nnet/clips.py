@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.base import Array
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 from aclib.nnet.network import Network
 
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations in a stretch of a long clip

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aclib import limits
 from aclib.backend.base import Array, Backend, Clock
-from aclib.backend.ops.conv import BlockWeights
-from aclib.io.records import Matrix
+from aclib.backend.ops.conv import BlockWeights, Pooling
+from aclib.core import limits
+from aclib.core.arrays import Matrix
 from aclib.nnet.layers import Layer
 
 FIRST_SLOPE = 0.25
-POOL_SALT = limits.LAYERS  # hidden layers take their numbers
+POOL_LAYER_SEED = limits.LAYERS  # hidden layers take their numbers
 
 
 class ConvBlock(Layer):
@@ -27,10 +27,10 @@ class ConvBlock(Layer):
             "slopes": backend.parameter(outputs),
         }
         self.statistics = {
-            "running_mean": backend.zeros(inputs, exact=True),
+            "running_mean": backend.zeros(inputs, fp32=True),
             "running_variance": backend.upload(np.ones(inputs)),
         }
-        self._ops = backend.conv.block(BlockWeights(**self.parameters, **self.statistics), pool)
+        self._ops = backend.conv.block(BlockWeights(**self.parameters, **self.statistics), Pooling(pool, pool))
         self._x: Array = None
         self._y: Array = None
 
@@ -44,7 +44,7 @@ class ConvBlock(Layer):
     def backward(self, delta: Array, update: Callable[[Layer], None], is_first: bool) -> Array:
         input_delta = None if self._ops.inputs == 1 else self.buffers.get("input_delta", *self._x.shape)
         self._ops.backward(self._x, self._y, delta, input_delta)
-        with self.backend.aside():
+        with self.backend.on_side_stream():
             update(self)
         return input_delta
 
@@ -71,7 +71,7 @@ class GlobalPool(Layer):
         y = self._vectors("y")
         self.backend.conv.average(x, 0, x.shape[1], y)
         if self._peaks:
-            self.backend.conv.add_peak(x, 0, x.shape[1], y, self._vectors("winners", exact=True))
+            self.backend.conv.add_peak(x, 0, x.shape[1], y, self._vectors("winners", fp32=True))
         self._drop(y)
         return y
 
@@ -83,7 +83,7 @@ class GlobalPool(Layer):
         mean = self.backend.download(y)
         self.backend.write(y, np.zeros(y.shape))
         if self._peaks:
-            self.backend.conv.add_peak(x, first, last, y, self._vectors("winners", exact=True))
+            self.backend.conv.add_peak(x, first, last, y, self._vectors("winners", fp32=True))
         return mean, self.backend.download(y)
 
     def backward(self, delta: Array, update: Callable[[Layer], None], is_first: bool) -> Array:
@@ -91,12 +91,12 @@ class GlobalPool(Layer):
         self._drop(delta)
         self.backend.conv.average_gradient(delta, input_delta)
         if self._peaks:
-            self.backend.conv.add_peak_gradient(delta, self._vectors("winners", exact=True), input_delta)
+            self.backend.conv.add_peak_gradient(delta, self._vectors("winners", fp32=True), input_delta)
         return input_delta
 
-    def _vectors(self, name: str, exact: bool = False) -> Array:
-        return self.buffers.get(name, self._shape[0], self._shape[3], exact=exact)
+    def _vectors(self, name: str, fp32: bool = False) -> Array:
+        return self.buffers.get(name, self._shape[0], self._shape[3], fp32=fp32)
 
     def _drop(self, values: Array) -> None:
         if self._clock and self._keep < 1:
-            self.backend.dense.dropout(values, self._keep, self._clock, POOL_SALT)
+            self.backend.dense.dropout(values, self._keep, self._clock, POOL_LAYER_SEED)

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclib.backend.base import Array, Clock
+from aclib.core.arrays import Matrix
+from aclib.corpus.selection import Pieces, Selection
 from aclib.features.augmentation import add_noise, augment, mean_level, noise_spectra, plain_crops
 from aclib.features.logmel import LogMel
-from aclib.io.records import Matrix
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.clips import audible, without_silence
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
-from aclib.selection import Pieces, Selection
 
 CROP_LENGTHS_PER_PIECE = 2  # for a network with peaks, whose crops are shorter than its clips
 
@@ -41,7 +41,7 @@ class CropSource(BatchSource):
         noise = np.zeros((1, network.width), np.float32)
         if augmented:
             noise = self._scale * noise_spectra(LogMel(selection.header.steps[-1]), network.shape.clip_frames)
-        self._noise = self.backend.upload(noise, exact=False)
+        self._noise = self.backend.upload(noise, fp32=False)
         self._levels = np.zeros(len(self._pieces))
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:

@@ -6,14 +6,14 @@ from dataclasses import fields, replace
 import numpy as np
 
 from aclib.backend.base import Backend
-from aclib.chain import Chain
+from aclib.core.progress import log
+from aclib.corpus.sampling import deal_sources
+from aclib.corpus.selection import Selection
 from aclib.io.records import StepRecord, Utterance
 from aclib.nnet.options import TrainingOptions
 from aclib.nnet.steps import NetworkStep
 from aclib.nnet.training import train_network
-from aclib.progress import log
-from aclib.sampling import deal_sources
-from aclib.selection import Selection
+from aclib.steps.chain import Chain
 
 
 def cross_forward(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 ORIGIN, CENTROIDS = "familiarity.origin", "familiarity.centroids"
 TINY = np.float32(1e-12)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aclib import provenance
-from aclib.errors import AclibError, name_some
+from aclib.core.errors import AclibError, name_some
+from aclib.corpus.sampling import choose_sources
+from aclib.corpus.selection import Selection
 from aclib.io.records import StepRecord
-from aclib.sampling import choose_sources
-from aclib.selection import Selection
+from aclib.steps import provenance
 
 HELD_OUT_SHARE = 0.1
 

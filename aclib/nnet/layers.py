@@ -16,12 +16,12 @@ class Buffers:
         self._backend = backend
         self._arrays: dict[str, Array] = {}
 
-    def get(self, name: str, rows: int, *rest: int, exact: bool = False) -> Array:
+    def get(self, name: str, rows: int, *rest: int, fp32: bool = False) -> Array:
         array = self._arrays.get(name)
         if array is None or array.shape[1:] != rest or len(array) < rows:
             self._arrays.pop(name, None)
             del array
-            array = self._arrays[name] = self._backend.zeros(rows, *rest, exact=exact)
+            array = self._arrays[name] = self._backend.zeros(rows, *rest, fp32=fp32)
         return array[:rows]
 
 
@@ -46,23 +46,23 @@ class Layer(ABC):
 class Dense(Layer):
     def __init__(
         self, backend: Backend, inputs: int, outputs: int, activation: Activation, *,
-        keep: float = 1.0, salt: int = 0, gives_logits: bool = False, follows_sigmoid: bool = False,
+        keep: float = 1.0, layer_seed: int = 0, gives_logits: bool = False, follows_sigmoid: bool = False,
         starts_small: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(backend)
         self.weights = backend.parameter(outputs, inputs, in_products=True)
         self.bias = backend.parameter(outputs)
         self.parameters = {"weights": self.weights, "bias": self.bias}
-        self.activation, self._keep, self._salt, self._gives_logits = activation, keep, salt, gives_logits
+        self.activation, self._keep, self._layer_seed, self._gives_logits = activation, keep, layer_seed, gives_logits
         self._follows_sigmoid, self._starts_small = follows_sigmoid, starts_small
         self.x: Array = None
         self._y: Array = None
 
     def forward(self, x: Array, clock: Clock | None) -> Array:
-        y = self.buffers.get("y", len(x), len(self.bias.value), exact=self._gives_logits)
+        y = self.buffers.get("y", len(x), len(self.bias.value), fp32=self._gives_logits)
         operands = (x, self.weights.operand, self.bias.value, self.activation)
         if clock and self._keep < 1:
-            self.backend.dense.affine_dropout(*operands, self._keep, clock, self._salt, y)
+            self.backend.dense.affine_dropout(*operands, self._keep, clock, self._layer_seed, y)
         else:
             self.backend.dense.affine(*operands, y)
         self.x, self._y = x, y
@@ -74,7 +74,7 @@ class Dense(Layer):
         if not is_first:
             input_delta = self.buffers.get("input_delta", *self.x.shape)
             dense.input_gradient(delta, self.weights.operand, input_delta)
-        with self.backend.aside():
+        with self.backend.on_side_stream():
             dense.weight_gradient(delta, self.x, self.weights.gradient)
             update(self)
         return input_delta

@@ -7,8 +7,8 @@ import numpy as np
 
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.dense import Activation
-from aclib.errors import AclibError
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.nnet.centroids import Centroids
 from aclib.nnet.conv import ConvBlock, GlobalPool
 from aclib.nnet.layers import Buffers, Dense, Layer
@@ -24,7 +24,7 @@ class Network:
     def __init__(self, backend: Backend, width: int, shape: Shape, dropout: float = 0.0) -> None:
         self.backend, self.width, self.shape = backend, width, shape
         self.buffers = Buffers(backend)
-        self.input_mean, self.input_scale = backend.zeros(width, exact=True), backend.upload(np.ones(width))
+        self.input_mean, self.input_scale = backend.zeros(width, fp32=True), backend.upload(np.ones(width))
 
         pools = shape.pools(width)
         self.stride = math.prod(pools)
@@ -39,7 +39,7 @@ class Network:
         activation, follows_sigmoid = Activation[shape.activation.upper()], False
         for number, size in enumerate(shape.hidden):
             self.dense[f"hidden{number}"] = Dense(
-                backend, width, size, activation, keep=1 - dropout, salt=number, follows_sigmoid=follows_sigmoid
+                backend, width, size, activation, keep=1 - dropout, layer_seed=number, follows_sigmoid=follows_sigmoid
             )
             width, follows_sigmoid = size, activation == Activation.SIGMOID
         if shape.embedding:

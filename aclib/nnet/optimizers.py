@@ -14,7 +14,7 @@ class Optimizer(ABC):
         self._slots: dict[int, list[Array]] = {}
         for layer_name, layer in layers.items():
             for name, parameter in layer.parameters.items():
-                arrays = {f"{layer_name}.{name}.{s}": backend.zeros(*parameter.value.shape, exact=True) for s in slots}
+                arrays = {f"{layer_name}.{name}.{s}": backend.zeros(*parameter.value.shape, fp32=True) for s in slots}
                 self.state |= arrays
                 self._slots[id(parameter)] = list(arrays.values())
 
@@ -42,7 +42,7 @@ class CentredSgd(Sgd):
         if not isinstance(layer, Dense):
             super().update(layer, clock)
             return
-        means = layer.buffers.get("input_means", layer.x.shape[1], exact=True)
+        means = layer.buffers.get("input_means", layer.x.shape[1], fp32=True)
         self.backend.dense.column_means(layer.x, means)
         self.backend.updates.centred_sgd(layer.weights, layer.bias, means, self._decay, clock)
 

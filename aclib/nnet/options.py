@@ -6,12 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
+from aclib.core.targets import BACKGROUND
+from aclib.corpus.selection import Selection
 from aclib.features.logmel import log_floor
-from aclib.io.records import BACKGROUND, StepRecord
+from aclib.io.records import StepRecord
 from aclib.nnet.crops import cut_clips
 from aclib.nnet.shape import Shape
-from aclib.selection import Selection
 
 Value = TypeVar("Value")
 

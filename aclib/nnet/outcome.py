@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from aclib.errors import TrainingError
+from aclib.core.errors import TrainingError
 from aclib.nnet.trainer import Position
 
 CLEAR_GAIN = 5.0  # points

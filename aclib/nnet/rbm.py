@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib import provenance
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.dense import Activation
-from aclib.errors import TrainingError
+from aclib.core.errors import TrainingError
+from aclib.corpus.selection import Selection
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
@@ -18,8 +18,8 @@ from aclib.nnet.schedules import Schedule
 from aclib.nnet.shape import Shape
 from aclib.nnet.steps import record_of
 from aclib.nnet.trainer import Learner, Trainer, take_sum
-from aclib.selection import Selection
-from aclib.step import digest
+from aclib.steps import provenance
+from aclib.steps.step import digest
 
 # TNet's deviation of 0.1 diverges at the paper's rates.
 GAUSSIAN_DEVIATION, BERNOULLI_DEVIATION = 0.01, 0.03
@@ -51,8 +51,8 @@ class ContrastiveDivergence(Learner):
         self._layer, visible_units = layer, layer.weights.value.shape[1]
         self.visible_bias = self._backend.parameter(visible_units)
         self._parameters = {"weights": layer.weights, "bias": layer.bias, "visible_bias": self.visible_bias}
-        self._velocities = {n: self._backend.zeros(*p.value.shape, exact=True) for n, p in self._parameters.items()}
-        self._errors = self._backend.zeros(visible_units, exact=True)
+        self._velocities = {n: self._backend.zeros(*p.value.shape, fp32=True) for n, p in self._parameters.items()}
+        self._errors = self._backend.zeros(visible_units, fp32=True)
         self._buffers = Buffers(self._backend)
 
     def step(self, inputs: Array, labels: Array, clock: Clock) -> None:
@@ -66,12 +66,12 @@ class ContrastiveDivergence(Learner):
 
         dense.sample(hidden, clock, states)
         dense.affine(states, layer.weights.operand, self.visible_bias.value, visible_units, rebuilt, transposed=True)
-        with self._backend.aside():
+        with self._backend.on_side_stream():
             dense.column_differences(rebuilt, visible, self.visible_bias.gradient, self._errors)
             self._update("visible_bias", 0.0, clock)
         dense.affine(rebuilt, layer.weights.operand, layer.bias.value, Activation.SIGMOID, hidden_again)
-        with self._backend.aside():
-            unused = self._buffers.get("hidden_errors", hidden.shape[1], exact=True)
+        with self._backend.on_side_stream():
+            unused = self._buffers.get("hidden_errors", hidden.shape[1], fp32=True)
             dense.column_differences(hidden_again, hidden, layer.bias.gradient, unused)
             self._update("bias", 0.0, clock)
         dense.weight_gradient(hidden_again, rebuilt, layer.weights.gradient)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
+from aclib.corpus.selection import Selection
 from aclib.nnet.clips import embed_windows, without_silence
 from aclib.nnet.crops import cut_clips
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
-from aclib.selection import Selection
 
 SAMPLE_PIECES, LEAST_PIECES_PER_CLASS, SAMPLE_FRAMES = 1000, 16, 10_000
 PIECES_AT_ONCE = 16

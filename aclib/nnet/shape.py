@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from aclib import limits
 from aclib.backend.ops.conv import CHANNEL_GROUP, MOST_CHANNELS
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.errors import AclibError
 
 
 @dataclass(frozen=True)

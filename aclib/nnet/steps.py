@@ -8,13 +8,14 @@ import numpy as np
 
 from aclib.backend.base import Array, Backend
 from aclib.backend.cpu.losses import CpuLosses
-from aclib.errors import AclibError
-from aclib.io.records import EVIDENCE, Matrix, StepRecord
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.io.records import EVIDENCE, StepRecord
 from aclib.nnet.clips import embed_clip, embed_windows
 from aclib.nnet.familiarity import CENTROIDS, familiarities
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
-from aclib.step import Step, digest
+from aclib.steps.step import Step, digest
 
 NETWORK_KINDS = ("mlp", "cnn", "rbm")
 ROWS_PER_PASS = 4096

@@ -11,13 +11,13 @@ import numpy as np
 
 from aclib.backend.base import Array, Backend, Clock
 from aclib.backend.ops.updates import ADAM_BETAS
-from aclib.errors import TrainingError
+from aclib.core.arrays import Matrix
+from aclib.core.errors import TrainingError
+from aclib.core.progress import log, progress
 from aclib.io.checkpoint import Checkpoint, Saved
-from aclib.io.records import Matrix
 from aclib.nnet.batches import BatchSource, Block
 from aclib.nnet.network import Network
 from aclib.nnet.schedules import Schedule
-from aclib.progress import log, progress
 
 DIVERGED_LOSS = 1000.0
 

@@ -4,9 +4,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from aclib import provenance
 from aclib.backend.base import Backend
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
+from aclib.core.progress import log
+from aclib.corpus.selection import Selection
 from aclib.features.logmel import log_floor
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
@@ -24,9 +25,8 @@ from aclib.nnet.schedules import SCHEDULES
 from aclib.nnet.steps import record_of
 from aclib.nnet.trainer import Trainer
 from aclib.nnet.validation import Validation
-from aclib.progress import log
-from aclib.selection import Selection
-from aclib.step import digest
+from aclib.steps import provenance
+from aclib.steps.step import digest
 
 VALIDATION_SHARE_OF_BUDGET = 0.2
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from aclib.backend.base import Array
+from aclib.corpus.selection import Selection
 from aclib.nnet.batches import BatchSource
 from aclib.nnet.clips import embed_clip
 from aclib.nnet.network import Network
 from aclib.nnet.steps import ROWS_PER_PASS
-from aclib.selection import Selection
 
 
 class Validation:
@@ -18,7 +18,7 @@ class Validation:
         self._frames = BatchSource(network, data, ROWS_PER_PASS, budget, seed=0)
         self._clips = data.pieces(None)
         self._labels = np.repeat(self._clips.classes, 1 if network.blocks else self._clips.rows)
-        self._answers = network.backend.zeros(len(self._labels), exact=True)
+        self._answers = network.backend.zeros(len(self._labels), fp32=True)
 
     def __call__(self) -> float:
         """Accuracy, or mean recall, in percent."""

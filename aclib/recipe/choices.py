@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.text import read_text
 
 

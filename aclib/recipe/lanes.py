@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from aclib.jobs import usable_cores
+from aclib.parallel.jobs import usable_cores
 
 POLL_SECONDS = 0.05
 

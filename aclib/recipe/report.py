@@ -6,9 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from aclib import __version__
+from aclib.core.errors import AclibError, name_some
 from aclib.corpus.datadir import fold_order
 from aclib.corpus.labels import read_labels
-from aclib.errors import AclibError, name_some
 from aclib.io.atomic import write_text
 from aclib.recipe.page import report_page
 from aclib.recipe.paper_tables import PAPERS

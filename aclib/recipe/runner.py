@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.atomic import binary_output
-from aclib.jobs import open_jobs
+from aclib.parallel.jobs import open_jobs
 from aclib.recipe.lanes import take_lane
 from aclib.recipe.stamps import describe, read_stamp, stamp_path, write_stamp
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from aclib import provenance
-from aclib.errors import AclibError, name_some
-from aclib.io.records import Matrix, Table
-from aclib.progress import log
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
+from aclib.io.records import Table
+from aclib.steps import provenance
 
 MISTAKES_KEPT = 20
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.records import Table
 
 

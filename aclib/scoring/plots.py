@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.atomic import binary_output
 from aclib.scoring.embeddings import Embeddings
 

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from aclib.detection.events import Event
-from aclib.io.records import Header, Matrix, Utterance
+from aclib.core.arrays import Matrix
+from aclib.core.events import Event
+from aclib.io.records import Header, Utterance
 from aclib.scoring.plots import PLAIN_TEXT, save_figure
 
 MOST_COLUMNS, MOST_NAMED_ROWS, MOST_CLASSES = 3000, 30, 20

@@ -6,7 +6,7 @@ from aclib.backend import select_backend
 from aclib.backend.cuda.backend import CudaBackend
 from aclib.backend.cuda.probe import GpuUnavailableError, check_arithmetic
 from aclib.backend.ops.dense import Activation
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.optimizers import Adam, CentredSgd, Sgd
 from aclib.nnet.rbm import ContrastiveDivergence
@@ -37,14 +37,14 @@ def test_a_wrong_convolution_stops_training_but_not_inference(emulated_driver, b
     driver.run = lambda kind, *arrays, run=driver.run: kind == broken or run(kind, *arrays)
     network, _ = random_network(backend := CudaBackend(driver), 5, Shape((), "relu", CLASSES, (8, 8), clip_frames=6))
     images = X[:4, :30].reshape(4, 6, 5, 1)
-    assert backend.download(network.embed(backend.upload(images, exact=False))).any()
+    assert backend.download(network.embed(backend.upload(images, fp32=False))).any()
     with pytest.raises(AclibError, match="cuDNN gave a wrong answer"):
         run_steps(Backprop(network, Sgd(backend, network.layers), 4), images, LABELS[:4], [0])
 
 
 def test_the_best_class_is_the_first_maximum_of_finite_logits(backend):
     logits = np.random.default_rng(0).integers(-40, -10, size=(20, 70)).astype(np.float32)
-    expected, out = logits.argmax(axis=1), backend.zeros(25, exact=True)
+    expected, out = logits.argmax(axis=1), backend.zeros(25, fp32=True)
     logits[[1, 2, 3], [69, 0, 33]], expected[1:4] = (np.nan, np.inf, -np.inf), -1
     backend.losses.best_classes(backend.upload(logits), out[3:23])
     assert backend.download(out).tolist() == [0, 0, 0, *expected, 0, 0]
@@ -96,7 +96,7 @@ def test_optimisers_follow_their_definitions(backend, kind):
 
 def test_random_draws_are_fair_and_the_same_everywhere(backend, cpu):
     def draws(backend):
-        chances, out = backend.upload(np.tile([0, 0.25, 0.75, 1], (300, 10)), exact=False), backend.zeros(300, 40)
+        chances, out = backend.upload(np.tile([0, 0.25, 0.75, 1], (300, 10)), fp32=False), backend.zeros(300, 40)
         clock, dropped = make_clock(backend, np.ones(2), 0, seed=5), backend.zeros(300, 40)
         weights, ones = backend.zeros(40, 40), backend.upload(np.ones(40))
 

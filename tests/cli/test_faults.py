@@ -133,7 +133,7 @@ def test_a_half_replaced_data_directory_is_not_read(corpus, monkeypatch):
 
 
 def test_a_network_larger_than_the_machine_is_refused_before_the_system_kills_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("aclib.scratch._physical_bytes", lambda: 1 << 28)
+    monkeypatch.setattr("aclib.core.scratch._physical_bytes", lambda: 1 << 28)
     assert "out of host memory" in refused("nnet-train", "--hidden", "5000,5000,5000", *blobs(tmp_path), "a.mdl")
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from aclib.cli.config import read_option_file
 from aclib.cli.main import STAGES, TOOLS, load_command
 from aclib.cli.recordings import device_for
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from tests.support.stages import ODD, ROOT, invoke, load, refused, run, shell
 
 

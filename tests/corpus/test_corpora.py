@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aclib.core.errors import AclibError
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir
 from aclib.corpus.labels import read_labels
 from aclib.corpus.splits import with_folds
-from aclib.errors import AclibError
 from tests.support.media import write_wav
 from tests.support.stages import ODD, refused, run
 

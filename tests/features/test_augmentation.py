@@ -43,10 +43,10 @@ def test_the_device_applies_every_change(backend):
     out, clock = backend.zeros(*expected.shape, 1), make_clock(backend, np.zeros(1), 0, 0)
     order = backend.integers(crops.astype(np.int32))
     backend.conv.gather_clips(
-        backend.upload(frames, exact=False),
+        backend.upload(frames, fp32=False),
         labels,
         order,
-        backend.upload(noise, exact=False),
+        backend.upload(noise, fp32=False),
         0.5,
         clock,
         out,

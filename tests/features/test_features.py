@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
-from aclib.chain import Chain
+from aclib.core.errors import AclibError
 from aclib.corpus.synthetic import synthesize
-from aclib.errors import AclibError
 from aclib.features.deltas import Deltas
 from aclib.features.frontend import FrontEndOptions
 from aclib.features.logmel import LogMel
@@ -19,6 +18,7 @@ from aclib.features.mfcc import Mfcc
 from aclib.features.normalize import NormalizeUtterance, mean_and_scale
 from aclib.features.pooling import PoolStats
 from aclib.features.splice import SparseSplice, SpliceDct
+from aclib.steps.chain import Chain
 
 SOUND = (synthesize("bird", 3, np.random.default_rng(0)) + 0.01).astype(np.float32)
 SOUND[20000:24000] = 0
@@ -121,7 +121,7 @@ def test_normalization_in_parts_and_on_constants():
 
 @given(st.integers(1, 60), st.lists(st.integers(0, 60), max_size=5), st.integers(1, 4000))
 def test_frame_steps_in_blocks_give_exactly_the_whole_result(monkeypatch, length, cuts, block_values):
-    monkeypatch.setattr("aclib.chain.BLOCK_VALUES", block_values)
+    monkeypatch.setattr("aclib.steps.chain.BLOCK_VALUES", block_values)
     steps = [
         Deltas.create(4),
         SpliceDct.create(12, 7, 3),

@@ -6,16 +6,16 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
-from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
+from aclib.corpus.selection import Selection
 from aclib.gmm.frames import Frames, Resources
 from aclib.gmm.mixture import Mixture
 from aclib.gmm.steps import LikelihoodRatios
 from aclib.gmm.training import UbmOptions, adapt, train_ubm
 from aclib.io.archive import Archive
 from aclib.io.model import read_model
-from aclib.jobs import Jobs
-from aclib.selection import Selection
+from aclib.parallel.jobs import Jobs
+from aclib.steps.chain import Chain
 from tests.support.stages import blobs, load, refused, run, save, write_labels
 
 

@@ -9,7 +9,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from tests.support.media import decode, encode, level, tone, write_wav
 from tests.support.stages import ODD, load, refused, run, shell
 

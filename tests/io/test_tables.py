@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io import stream
 from aclib.io.archive import Archive
 from aclib.io.records import Header, StepRecord, Utterance

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aclib.chain import Chain
+from aclib.corpus.selection import Selection
 from aclib.features.splice import SparseSplice
 from aclib.io.archive import Archive
 from aclib.io.records import Header, Utterance
@@ -15,7 +15,7 @@ from aclib.nnet.network import Network
 from aclib.nnet.schedules import Newbob
 from aclib.nnet.shape import Shape
 from aclib.nnet.trainer import make_clock
-from aclib.selection import Selection
+from aclib.steps.chain import Chain
 from tests.support.stages import save
 
 MLP = Shape((), "relu", ("0", "1"))
@@ -65,7 +65,7 @@ def test_epochs_differ_and_follow_from_the_seed(cpu, tmp_path, budget):
 
 
 def test_threads_do_not_change_an_epoch(cpu, tmp_path, monkeypatch):
-    monkeypatch.setattr("aclib.selection.VALUES_WORTH_A_THREAD", 1)
+    monkeypatch.setattr("aclib.corpus.selection.VALUES_WORTH_A_THREAD", 1)
     monkeypatch.setattr("aclib.nnet.batches.ROWS_PER_UPLOAD", 70)
     data = selection(tmp_path, [50, 3, 200, 1] * 5, [SparseSplice.create(3, [0, 5])])
     alone, threaded = (BatchSource(Network(cpu, 6, MLP), replace(data, threads=n), 64, 1 << 30, 0) for n in (1, 3))

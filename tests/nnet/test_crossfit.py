@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aclib.sampling import deal_sources
+from aclib.corpus.sampling import deal_sources
 from tests.support.stages import run, save, write_labels
 
 

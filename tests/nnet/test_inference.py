@@ -49,7 +49,7 @@ def test_a_clips_result_does_not_depend_on_earlier_clips(backend, cpu):
 
 @pytest.mark.parametrize("shape", [CNN, PLUS])
 def test_a_batch_of_windows_and_a_brief_process_agree_with_single_clips(backend, cpu, monkeypatch, shape):
-    monkeypatch.setattr("aclib.backend.cpu.brief_block.VALUES_AT_ONCE", 4000)
+    monkeypatch.setattr("aclib.backend.cpu.numpy_block.VALUES_AT_ONCE", 4000)
     record, clips = record_of(random_network(cpu, 10, shape)[0], {}), [FRAMES[:12], FRAMES[20:25], FRAMES[30:41]]
     brief = NetworkStep(record, CpuBackend(1, brief=True))
     expected = np.concatenate([brief.apply(clip) for clip in clips])

@@ -4,16 +4,16 @@ import json
 import numpy as np
 import pytest
 
-from aclib import provenance
-from aclib.chain import Chain
 from aclib.corpus.labels import read_labels
+from aclib.corpus.selection import Selection
 from aclib.io.archive import Archive
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.model import read_model
 from aclib.nnet.options import TrainingOptions
 from aclib.nnet.steps import NetworkStep
 from aclib.nnet.training import train_network
-from aclib.selection import Selection
+from aclib.steps import provenance
+from aclib.steps.chain import Chain
 from tests.support.networks import bf16, relative_error
 from tests.support.stages import assert_same, blobs, invoke, load, refused, run, save, write_labels
 

@@ -116,7 +116,7 @@ class EmulatedDriver:
         return lambda: [action() for action in recorded]
 
     @contextmanager
-    def aside(self):
+    def on_side_stream(self):
         """Side work runs as late as it may, which exposes anything that wrongly depends on it."""
         self._is_aside = True
         yield

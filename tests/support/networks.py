@@ -28,7 +28,7 @@ def random_network(backend, width, shape, dropout=0.0, seed=0):
 
 def run_steps(learner, x, labels, rates):
     backend = learner.network.backend
-    inputs, targets = backend.upload(x, exact=False), backend.integers(np.asarray(labels, np.int32))
+    inputs, targets = backend.upload(x, fp32=False), backend.integers(np.asarray(labels, np.int32))
     clock = make_clock(backend, np.asarray(rates, float), 0, seed=0)
     backend.repeat(lambda: learner.step(inputs, targets, clock), len(rates), clock)
 

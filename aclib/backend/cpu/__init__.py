@@ -13,9 +13,9 @@ from aclib.backend.cpu.mixtures import CpuMixtures
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.conv import ConvOps
-from aclib.io.records import Matrix
-from aclib.jobs import usable_cores
-from aclib.scratch import aligned_zeros
+from aclib.core.arrays import Matrix
+from aclib.core.scratch import aligned_zeros
+from aclib.parallel.jobs import usable_cores
 
 
 class CpuBackend(Backend):
@@ -53,7 +53,7 @@ class CpuBackend(Backend):
     def alone(self) -> Backend | None:
         return CpuBackend(1, self._brief) if self._workers.count > 1 else None
 
-    def zeros(self, *shape: int, exact: bool = False) -> Array:
+    def zeros(self, *shape: int, fp32: bool = False) -> Array:
         return aligned_zeros(shape)
 
     def write(self, out: Array, values: np.ndarray) -> None:
@@ -72,5 +72,5 @@ class CpuBackend(Backend):
                 clock.position[0] += 1
                 report(1)
 
-    def aside(self) -> AbstractContextManager[None]:
+    def on_side_stream(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -13,8 +13,8 @@ from aclib.backend.cpu.winograd_filters import FILTER_TRANSFORMS, tap_gradient, 
 from aclib.backend.cpu.winograd_products import ROWS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
-from aclib.io.records import Matrix
-from aclib.scratch import Scratch
+from aclib.core.arrays import Matrix
+from aclib.core.scratch import Scratch
 
 TILES_AT_ONCE = 96
 TILES_PER_FILTER_READ = 80  # transforming and reading the filters costs about as much as this many tiles

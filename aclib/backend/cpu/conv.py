@@ -3,23 +3,25 @@
 import numpy as np
 
 from aclib.backend.base import Array, Clock
-from aclib.backend.cpu.brief_block import BriefBlock
+from aclib.backend.cpu.numpy_block import NumpyBlock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
-from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop, curves_of
-from aclib.scratch import Scratch
+from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop, Pooling, curves_of
+from aclib.core.scratch import Scratch
 
 
 class CpuConv(ConvOps):
     def __init__(self, workers: Workers, brief: bool) -> None:
         self._workers, self._scratch, self._brief = workers, Scratch(), brief
 
-    def block(self, weights: BlockWeights, pool: int) -> BlockOps:
+    def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
+        pool = pooling.frequency
+
         def tuned() -> BlockOps:
             from aclib.backend.cpu.blocks import make_block
 
             return make_block(weights, pool, self._workers, self._scratch)
 
-        return BriefBlock(weights, pool, tuned) if self._brief else tuned()
+        return NumpyBlock(weights, pool, tuned) if self._brief else tuned()
 
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,

@@ -9,7 +9,7 @@ import numpy as np
 from aclib.backend.base import Array, Clock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.dense import Activation, DenseOps
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 VALUES_IN_CACHE = 1 << 16
 ROWS_PER_THREAD = 384  # with so many, whole rows repay that each thread packs all of the weights
@@ -44,14 +44,14 @@ class CpuDense(DenseOps):
         )
 
     def affine_dropout(
-        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
+        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, layer_seed: int,
         out: Array,
     ) -> None:  # fmt: skip
         self.affine(x, weights, bias, activation, out)
-        self.dropout(out, keep, clock, salt)
+        self.dropout(out, keep, clock, layer_seed)
 
-    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
-        self._by_columns(partial(self._kernels.dropout, values, np.float32(keep), _seed(clock), salt), values)
+    def dropout(self, values: Array, keep: float, clock: Clock, layer_seed: int) -> None:
+        self._by_columns(partial(self._kernels.dropout, values, np.float32(keep), _seed(clock), layer_seed), values)
 
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         self._by_columns(partial(self._kernels.sample, probabilities, _seed(clock), out), out)

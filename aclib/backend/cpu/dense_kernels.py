@@ -26,10 +26,10 @@ def _uniform(row_seed: Array, column: int) -> Array:
 
 
 @kernel
-def dropout(values: Array, keep: Array, seed: int, salt: int, first: int, last: int) -> None:
+def dropout(values: Array, keep: Array, seed: int, layer_seed: int, first: int, last: int) -> None:
     scale = ONE / keep
     for row in range(len(values)):
-        line, row_seed = values[row, first:last], _mix(np.int64(_mix(seed + salt)) + row)
+        line, row_seed = values[row, first:last], _mix(np.int64(_mix(seed + layer_seed)) + row)
         for column in range(len(line)):
             line[column] *= scale if _uniform(row_seed, first + column) < keep else ZERO
 

@@ -7,7 +7,7 @@ import numpy as np
 from aclib.backend.base import Array
 from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.mixtures import MixtureOps
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 DENSITIES_AT_ONCE = 1 << 17
 LOWEST_LOG = -60  # denormal responsibilities would slow the product that reads them

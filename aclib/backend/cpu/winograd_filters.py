@@ -7,8 +7,8 @@ from aclib.backend.cpu.simd import WIDE_LANES
 from aclib.backend.cpu.winograd_products import ROWS, multiply
 from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
-from aclib.io.records import Matrix
-from aclib.scratch import Scratch
+from aclib.core.arrays import Matrix
+from aclib.core.scratch import Scratch
 
 FILTER_TRANSFORMS = {side: np.kron(taps, taps).astype(np.float32) for side, taps in TAP_TRANSFORMS.items()}
 TRANSPOSING_WORK = 4 * ELEMENT_WORK

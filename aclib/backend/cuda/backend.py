@@ -14,8 +14,8 @@ from aclib.backend.cuda.launch import Launcher
 from aclib.backend.cuda.losses import CudaLosses
 from aclib.backend.cuda.mixtures import CudaMixtures
 from aclib.backend.cuda.updates import CudaUpdates
-from aclib.errors import AclibError
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 
 STEPS_BETWEEN_REPORTS = 500  # each report waits for the device
 
@@ -51,8 +51,8 @@ class CudaBackend(Backend):
     def mixtures(self) -> CudaMixtures:
         return CudaMixtures(self._launch)
 
-    def zeros(self, *shape: int, exact: bool = False) -> Array:
-        return self._launch.zeros(shape, exact)
+    def zeros(self, *shape: int, fp32: bool = False) -> Array:
+        return self._launch.zeros(shape, fp32)
 
     def write(self, out: Array, values: np.ndarray) -> None:
         self._launch.write(out, values)
@@ -80,5 +80,5 @@ class CudaBackend(Backend):
                 self._driver.synchronize()
                 report(steps)
 
-    def aside(self) -> AbstractContextManager[None]:
-        return self._driver.aside()
+    def on_side_stream(self) -> AbstractContextManager[None]:
+        return self._driver.on_side_stream()

@@ -7,7 +7,7 @@ import numpy as np
 
 from aclib.backend.base import Array, Clock
 from aclib.backend.cuda.launch import THREADS, WARP, Launcher, pitch
-from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps
+from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps, Pooling
 
 THREADS_PER_PROCESSOR = 1024
 PATCH_VALUES_AT_ONCE = 1 << 26
@@ -18,7 +18,8 @@ class CudaConv(ConvOps):
     def __init__(self, launch: Launcher) -> None:
         self._launch = launch
 
-    def block(self, weights: BlockWeights, pool: int) -> BlockOps:
+    def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
+        pool = pooling.frequency
         single = weights.weights.value.shape[3] == 1
         return (_FirstBlock if single else _LaterBlock)(weights, pool, self._launch)
 
@@ -50,9 +51,9 @@ class _Block(BlockOps):
     def __init__(self, weights: BlockWeights, pool: int, launch: Launcher) -> None:
         super().__init__(weights, pool)
         self._launch = launch
-        self._moments = tuple(launch.zeros((self.inputs,), exact=True) for _ in ("mean", "inverse deviation"))
+        self._moments = tuple(launch.zeros((self.inputs,), fp32=True) for _ in ("mean", "inverse deviation"))
         # Kernels add into this, and whichever kernel reads it leaves zeros behind.
-        self._sums = launch.zeros((max(FIRST_BLOCK_SUMS * self.outputs, 2 * self.inputs),), exact=True)
+        self._sums = launch.zeros((max(FIRST_BLOCK_SUMS * self.outputs, 2 * self.inputs),), fp32=True)
         self._scratch: dict[str, Array] = {}
 
     def _find_moments(self, x: Array, training: bool) -> None:

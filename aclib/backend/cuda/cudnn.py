@@ -8,7 +8,7 @@ import numpy as np
 
 from aclib.backend.base import Array
 from aclib.backend.cuda.probe import INSTALL_ADVICE
-from aclib.errors import AclibError, cause_of
+from aclib.core.errors import AclibError, cause_of
 
 GEOMETRY = {"padding": [1, 1], "stride": [1, 1], "dilation": [1, 1]}
 # The graph's method, and what it calls its two operands.
@@ -43,11 +43,11 @@ class Convolutions:
         except (RuntimeError, self._cudnn.cudnnGraphNotSupportedError) as error:
             raise AclibError(f"cuDNN cannot run this CNN ({cause_of(error)}); give --device cpu") from None
 
-    def _build(self, kind: str, first: Shape, second: Shape, out: Shape, exact: bool) -> tuple[Any, list[Any]]:
+    def _build(self, kind: str, first: Shape, second: Shape, out: Shape, fp32: bool) -> tuple[Any, list[Any]]:
         cudnn = self._cudnn
         graph = cudnn.pygraph(
             handle=self._handle,
-            io_data_type=cudnn.data_type.FLOAT if exact else cudnn.data_type.BFLOAT16,
+            io_data_type=cudnn.data_type.FLOAT if fp32 else cudnn.data_type.BFLOAT16,
             intermediate_data_type=cudnn.data_type.FLOAT,
             compute_data_type=cudnn.data_type.FLOAT,
         )
@@ -58,7 +58,7 @@ class Convolutions:
         graph.validate()
         graph.build_operation_graph()
         graph.create_execution_plans([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
-        if exact:
+        if fp32:
             graph.deselect_numeric_notes([cudnn.numerical_note.TENSOR_CORE])  # they would round to TF32
         graph.check_support()
         graph.build_plans()

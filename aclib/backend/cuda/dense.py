@@ -5,7 +5,7 @@ from typing import Any
 from aclib.backend.base import Array, Clock
 from aclib.backend.cuda.launch import Launcher, extent, pitch
 from aclib.backend.ops.dense import Activation, DenseOps
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 STRIPE, STRIPE_THREADS = 16, 512
 
@@ -28,14 +28,14 @@ class CudaDense(DenseOps):
         self._activate(out, bias, activation, 1.0, None, None, 0)
 
     def affine_dropout(
-        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
+        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, layer_seed: int,
         out: Array,
     ) -> None:  # fmt: skip
         self._launch.times(x, weights, out, transposed=True)
-        self._activate(out, bias, activation, float(keep), clock.seeds, clock.position, salt)
+        self._activate(out, bias, activation, float(keep), clock.seeds, clock.position, layer_seed)
 
-    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
-        self._activate(values, None, Activation.LINEAR, float(keep), clock.seeds, clock.position, salt)
+    def dropout(self, values: Array, keep: float, clock: Clock, layer_seed: int) -> None:
+        self._activate(values, None, Activation.LINEAR, float(keep), clock.seeds, clock.position, layer_seed)
 
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         arguments = (probabilities, clock.seeds, clock.position, out)

@@ -80,7 +80,7 @@ class CupyDriver:
         return lambda: graph.launch(self._main)
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def on_side_stream(self) -> Iterator[None]:
         self._wait(self._side, self._main)
         self._forked = True
         self._side.use()

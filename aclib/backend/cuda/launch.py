@@ -53,8 +53,8 @@ class Launcher:
         check_convolutions(self)
         return self.driver.convolutions
 
-    def zeros(self, shape: tuple[int, ...], exact: bool) -> Array:
-        dtype = np.float32 if exact else self.real
+    def zeros(self, shape: tuple[int, ...], fp32: bool) -> Array:
+        dtype = np.float32 if fp32 else self.real
         if len(shape) > 2:
             return self.driver.zeros(shape, dtype)
         return self.driver.zeros([padded(size) for size in shape], dtype)[tuple(slice(size) for size in shape)]

@@ -7,7 +7,7 @@ import numpy as np
 from aclib.backend.base import Array
 from aclib.backend.cuda.launch import WARP, Launcher, pitch
 from aclib.backend.ops.mixtures import MixtureOps
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 DENSITIES_AT_ONCE = 1 << 25
 
@@ -17,7 +17,7 @@ class CudaMixtures(MixtureOps):
         self._launch = launch
 
     def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
-        sums = self._launch.zeros(coefficients.shape, exact=True)
+        sums = self._launch.zeros(coefficients.shape, fp32=True)
         total, log_likelihood = np.zeros(coefficients.shape), 0.0
         for expanded, responsibilities, likelihoods in self._blocks(frames, coefficients, 1, normalise=True):
             self._launch.outer(responsibilities, expanded, sums)
@@ -32,7 +32,7 @@ class CudaMixtures(MixtureOps):
         self, frames: Array, coefficients: Array, mixtures: int, normalise: bool
     ) -> Iterator[tuple[Array, Array, Matrix]]:
         launch, rows = self._launch, min(len(frames), max(1, DENSITIES_AT_ONCE // len(coefficients)))
-        buffers = [launch.zeros((rows, width), exact=True) for width in (*coefficients.shape[::-1], mixtures)]
+        buffers = [launch.zeros((rows, width), fp32=True) for width in (*coefficients.shape[::-1], mixtures)]
         for first in range(0, len(frames), rows):
             part = frames[first : first + rows]
             expanded, densities, out = (buffer[: len(part)] for buffer in buffers)

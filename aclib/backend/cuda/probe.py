@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from aclib.backend.base import Backend, Clock
 from aclib.backend.ops.dense import Activation
-from aclib.errors import AclibError, cause_of
+from aclib.core.errors import AclibError, cause_of
 
 if TYPE_CHECKING:
     from aclib.backend.cuda.launch import Launcher
@@ -50,13 +50,13 @@ def check_arithmetic(backend: Backend) -> None:
     x, start = random.normal(size=(16, 24)), random.normal(size=(12, 24)) / 5
     rates = backend.upload(np.full(3, 0.02))
     clock = Clock(backend.integers(np.zeros(1, np.int32)), rates, rates, backend.integers(np.zeros(3, np.uint32)))
-    inputs, weights = backend.upload(x, exact=False), backend.parameter(12, 24, in_products=True)
+    inputs, weights = backend.upload(x, fp32=False), backend.parameter(12, 24, in_products=True)
     backend.assign(weights, start)
-    bias, outputs = backend.zeros(12, exact=True), backend.zeros(16, 12)
+    bias, outputs = backend.zeros(12, fp32=True), backend.zeros(16, 12)
 
     def step() -> None:
         backend.dense.affine(inputs, weights.operand, bias, Activation.RELU, outputs)
-        with backend.aside():
+        with backend.on_side_stream():
             backend.dense.weight_gradient(outputs, inputs, weights.gradient)
             backend.updates.sgd(weights, None, 0, 0, clock)
 
@@ -80,7 +80,7 @@ def check_convolutions(launch: "Launcher") -> None:
         ("input_gradient", (delta, weights), np.einsum("nhwkij,kijc->nhwc", delta_patches, weights[:, ::-1, ::-1])),
         ("weight_gradient", (x, delta), np.einsum("nhwcij,nhwk->kijc", x_patches, delta)),
     ):
-        arrays = [launch.zeros(values.shape, exact=False) for values in (*operands, expected)]
+        arrays = [launch.zeros(values.shape, fp32=False) for values in (*operands, expected)]
         for array, values in zip(arrays, operands, strict=False):
             launch.write(array, values)
         launch.driver.convolutions.run(kind, *arrays)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,13 @@ def curves_of(crops: np.ndarray, column: Crop, bands: int) -> np.ndarray:
     return (crops[:, column : column + CURVE_TERMS] @ cosines / FIXED_ONE).astype(np.float32)
 
 
+class Pooling(NamedTuple):
+    """The sides of a max-pooling window: each 2, or 1 for none."""
+
+    time: int
+    frequency: int
+
+
 @dataclass(frozen=True)
 class BlockWeights:
     gain: Parameter  # of the batch norm, per input channel
@@ -64,8 +72,7 @@ class BlockOps(ABC):
 
 class ConvOps(ABC):
     @abstractmethod
-    def block(self, weights: BlockWeights, pool: int) -> BlockOps:
-        """`pool` is the side of the pooling window: 2, or 1 for none."""
+    def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps: ...
 
     @abstractmethod
     def gather_clips(

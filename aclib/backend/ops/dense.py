@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from enum import IntEnum
 
 from aclib.backend.base import Array, Clock
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 
 class Activation(IntEnum):
@@ -30,14 +30,14 @@ class DenseOps(ABC):
 
     @abstractmethod
     def affine_dropout(
-        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, salt: int,
+        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, layer_seed: int,
         out: Array,
     ) -> None:  # fmt: skip
         """`affine`; then each value is divided by `keep` with that probability, and is otherwise zero."""
 
     @abstractmethod
-    def dropout(self, values: Array, keep: float, clock: Clock, salt: int) -> None:
-        """The second half of `affine_dropout`, in place. The same clock and salt drop the same places."""
+    def dropout(self, values: Array, keep: float, clock: Clock, layer_seed: int) -> None:
+        """The second half of `affine_dropout`, in place. The same clock and layer_seed drop the same places."""
 
     @abstractmethod
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:

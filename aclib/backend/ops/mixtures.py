@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from aclib.backend.base import Array
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 
 class MixtureOps(ABC):

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning, name_some
+from aclib.core.faults import report_faults
+from aclib.core.progress import log, tracked
 from aclib.corpus.annotations.delimited import read_delimited
 from aclib.corpus.annotations.events import Event
 from aclib.corpus.annotations.htk import read_lab, read_mlf
@@ -14,13 +17,10 @@ from aclib.corpus.annotations.tiers import read_elan, read_textgrid
 from aclib.corpus.annotations.timeline import Span, background_of, block_boundaries, in_blocks
 from aclib.corpus.datadir import Clip, DataDir, span_within
 from aclib.corpus.naming import MediaIndex, absolute, unique_keys
-from aclib.errors import AclibError, concerning, name_some
-from aclib.faults import report_faults
 from aclib.io.audio import duration_of
 from aclib.io.media import is_media_name, source_for, visible_files
 from aclib.io.text import clean
-from aclib.jobs import ordered_map
-from aclib.progress import log, tracked
+from aclib.parallel.jobs import ordered_map
 
 FEW_RECORDINGS = 10
 BLOCKS_IN_CORPUS, SHORTEST_BLOCK_SECONDS = 25, 10.0

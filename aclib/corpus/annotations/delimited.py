@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
+from aclib.core.progress import log
 from aclib.corpus.annotations.events import Event, make_event
 from aclib.corpus.sheets import (
     FILE_HEADINGS,
@@ -12,9 +14,7 @@ from aclib.corpus.sheets import (
     find_sheet,
     split_rows,
 )
-from aclib.errors import AclibError, concerning
 from aclib.io.text import numbered_lines, parse_seconds, read_text
-from aclib.progress import log
 
 COLUMNS = {"onset": ONSET_HEADINGS, "offset": OFFSET_HEADINGS, "label": LABEL_HEADINGS}
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from aclib.core.errors import AclibError, concerning
 from aclib.corpus.datadir import check_span
-from aclib.errors import AclibError, concerning
 from aclib.io.text import clean
 
 

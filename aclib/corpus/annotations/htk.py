@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
+from aclib.core.progress import log
 from aclib.corpus.annotations.events import Event, make_event
-from aclib.errors import AclibError, concerning
 from aclib.io.htk import TICKS_PER_SECOND
 from aclib.io.text import numbered_lines, parse_seconds, read_text
-from aclib.progress import log
 
 STRING = re.compile(r""""((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|((?:\\.|[^\s"'\\])(?:\\.|[^\s\\])*)""")
 TIMED_LINE = re.compile(r"(\S+)\s+(\S+)\s+(.+)")

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
 from aclib.corpus.annotations.delimited import read_events_and_eventless
-from aclib.errors import AclibError, name_some
 from aclib.io.text import clean
-from aclib.progress import log
 
 Timelines = dict[str, list[tuple[float, float, str]]]
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from aclib.core.errors import AclibError, concerning
+from aclib.core.progress import log
 from aclib.corpus.annotations.events import Event, make_event
-from aclib.errors import AclibError, concerning
 from aclib.io.text import numbered_lines, parse_seconds, read_text
-from aclib.progress import log
 
 # The field that holds each kind of sound's class: the speaker's name, or the subtype.
 LABEL_FIELDS = {"SPEAKER": 7, "NON-SPEECH": 6, "NON-LEX": 6}

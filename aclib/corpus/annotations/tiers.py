@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from aclib.core.errors import AclibError, name_some
+from aclib.core.progress import log
 from aclib.corpus.annotations.events import Event, make_event
-from aclib.errors import AclibError, name_some
-from aclib.progress import log
 
 Tiers = dict[str, list[tuple[float, float, str]]]
 # The number of tiers, and of each tier's entries in the long and in the short form.

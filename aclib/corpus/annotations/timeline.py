@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aclib.core.targets import BACKGROUND
 from aclib.corpus.splits import GAP_SECONDS
-from aclib.io.records import BACKGROUND
 
 SHORTEST_BACKGROUND, LONGEST_BACKGROUND = 0.02, 30.0
 

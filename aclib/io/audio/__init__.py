@@ -11,15 +11,15 @@ from typing import IO
 import numpy as np
 import soxr
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
+from aclib.core.progress import log
 from aclib.io.audio import sndfile
 from aclib.io.audio.blocks import Block, as_floats
 from aclib.io.audio.containers import inspect_container
 from aclib.io.audio.live import LiveStream, Pcm
 from aclib.io.commands import is_command, open_reader
-from aclib.io.records import Matrix
-from aclib.progress import log
 
 MIX_WINDOW_SECONDS = 1
 CANCELLED_POWER_RATIO = 0.01

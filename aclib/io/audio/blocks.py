@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclib.io.records import Matrix
+from aclib.core.arrays import Matrix
 
 
 class Block(NamedTuple):

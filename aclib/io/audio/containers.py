@@ -7,7 +7,7 @@ import struct
 from dataclasses import dataclass
 from typing import IO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.audio.window import Window
 
 # What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.

@@ -8,13 +8,13 @@ from typing import IO, Any
 import av
 import numpy as np
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError
 from aclib.io.audio import mp3
 from aclib.io.audio.blocks import Block, as_floats
 from aclib.io.audio.containers import Container
 from aclib.io.audio.window import Window
-from aclib.io.records import Matrix
 
 GAP_SECONDS = 0.02  # timestamps jitter by less; codec frames are longer
 MISSING_SECONDS = 0.2  # codec delay and padding explain less

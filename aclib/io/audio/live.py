@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.errors import AclibError
 from aclib.io.audio.blocks import Block
 from aclib.io.audio.containers import WAV_MAGIC, is_placeholder_size
 

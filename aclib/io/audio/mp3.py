@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import IO
 
-from aclib.errors import AclibError
+from aclib.core.errors import AclibError
 from aclib.io.audio.containers import id3_size
 
 # Kilobits per second by bit-rate code, for (MPEG-1 or not, layer).

@@ -6,8 +6,8 @@ from typing import IO
 
 import soundfile
 
-from aclib import limits
-from aclib.errors import AclibError
+from aclib.core import limits
+from aclib.core.errors import AclibError
 from aclib.io.audio.blocks import Block
 
 UNKNOWN_LENGTH = 2**63 - 1

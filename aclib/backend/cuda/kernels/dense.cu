@@ -33,12 +33,12 @@ KERNEL gather(const real* frames, const int* labels, const int* order, const int
 
 template <typename T>
 INLINE void activate_rows(T* values, const float* bias, int activation, float keep, const unsigned* seeds,
-                          const int* position, int salt, int rows, int columns, int pitch) {
+                          const int* position, int layer_seed, int rows, int columns, int pitch) {
   int row, column;
   if (!locate(rows, pitch, row, column)) return;
   T* place = values + (offset)row * pitch + column;
   Eight x = load8(place), b = bias ? load8(bias + column) : Eight{};
-  unsigned row_seed = seeds ? mix(mix(seeds[*position] + salt) + row) : 0;
+  unsigned row_seed = seeds ? mix(mix(seeds[*position] + layer_seed) + row) : 0;
   EACH_OF_8(i) {
     float y = x[i] + b[i];
     if (activation == SIGMOID) y = __fdividef(1, 1 + __expf(-y));
@@ -50,13 +50,13 @@ INLINE void activate_rows(T* values, const float* bias, int activation, float ke
 }
 
 KERNEL activate(real* values, const float* bias, int activation, float keep, const unsigned* seeds,
-                const int* position, int salt, int rows, int columns, int pitch) {
-  activate_rows(values, bias, activation, keep, seeds, position, salt, rows, columns, pitch);
+                const int* position, int layer_seed, int rows, int columns, int pitch) {
+  activate_rows(values, bias, activation, keep, seeds, position, layer_seed, rows, columns, pitch);
 }
 
 KERNEL activate_exact(float* values, const float* bias, int activation, float keep, const unsigned* seeds,
-                      const int* position, int salt, int rows, int columns, int pitch) {
-  activate_rows(values, bias, activation, keep, seeds, position, salt, rows, columns, pitch);
+                      const int* position, int layer_seed, int rows, int columns, int pitch) {
+  activate_rows(values, bias, activation, keep, seeds, position, layer_seed, rows, columns, pitch);
 }
 
 KERNEL sample(const real* probabilities, const unsigned* seeds, const int* position, real* out, int rows, int pitch) {

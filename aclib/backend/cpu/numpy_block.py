@@ -1,0 +1,47 @@
+"""A block in plain NumPy, for a process that sees a few clips: it is done before Numba would have loaded."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from aclib.backend.base import Array
+from aclib.backend.ops.conv import NORM_EPSILON, BlockOps, BlockWeights
+
+MOST_VALUES = 1 << 24  # of the patches or the unpooled output
+VALUES_AT_ONCE = 1 << 18
+
+
+class NumpyBlock(BlockOps):
+    def __init__(self, weights: BlockWeights, pool: int, tuned: Callable[[], BlockOps]) -> None:
+        super().__init__(weights, pool)
+        self._tuned = cache(tuned)
+
+    def forward(self, x: Array, training: bool, y: Array) -> None:
+        if training or x.size // self.inputs * max(9 * self.inputs, self.outputs) > MOST_VALUES:
+            self._tuned().forward(x, training, y)
+            return
+        w, pool, columns = self.w, self.pool, y.shape[2]
+        scale = w.gain.value / np.sqrt(w.running_variance + NORM_EPSILON)
+        bordered = np.zeros((len(x), x.shape[1] + 2, x.shape[2] + 2, self.inputs), np.float32)
+        np.add(x * scale, w.shift.value - w.running_mean * scale, out=bordered[:, 1:-1, 1:-1])
+        patches = np.moveaxis(sliding_window_view(bordered, (3, 3), axis=(1, 2)), 3, 5)[:, :, : columns * pool]
+        rows = max(1, VALUES_AT_ONCE // (len(x) * columns * pool * pool * max(9 * self.inputs, self.outputs)))
+        for first in range(0, y.shape[1], rows):
+            out = y[:, first : first + rows]
+            part = patches[:, first * pool :][:, : out.shape[1] * pool]
+            # The places of a pooling window come first, so that each is one run of memory.
+            places = part.reshape(len(x), -1, pool, columns, pool, 3, 3, self.inputs).transpose(2, 4, 0, 1, 3, 5, 6, 7)
+            z = places.reshape(-1, 9 * self.inputs) @ w.weights.value.reshape(self.outputs, -1).T
+            z = z.reshape(-1, *out.shape)
+            # A PReLU is largest at one end of its inputs' range.
+            np.maximum(self._activate(z.max(axis=0)), self._activate(z.min(axis=0)), out=out)
+
+    def _activate(self, z: Array) -> Array:
+        z += self.w.bias.value
+        z += np.minimum(z, 0) * (self.w.slopes.value - 1)
+        return z
+
+    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
+        self._tuned().backward(x, y, delta, input_delta)

@@ -1,0 +1,1 @@
+"""A whole model on audio: classification, detection, calibration and export."""

@@ -1,0 +1,1 @@
+"""The step, its registry, and chains of steps over whole or streamed input."""
