@@ -22,6 +22,7 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
 	$(VENV)/bin/shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 
 format: $(VENV)/.installed-dev
