@@ -54,7 +54,7 @@ def command(
     """
     from aclib.corpus.extraction import extract
     from aclib.corpus.sources import read_source
-    from aclib.parallel.jobs import open_jobs
+    from aclib.parallel.dispatch import open_jobs
 
     data = read_source(source, allow_commands)
     front_end = _new_front_end(data, nj, **settings) if like is None else _front_end_of(like, settings)

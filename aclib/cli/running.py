@@ -27,7 +27,7 @@ def forward(
     """Apply the steps of the model that the input has not been through."""
     from aclib.corpus.labels import read_labels
     from aclib.inference.forwarding import Forward, share_of_task
-    from aclib.parallel.jobs import open_jobs
+    from aclib.parallel.dispatch import open_jobs
     from aclib.steps.pipeline import missing_steps
 
     table = read_table(source, allow_commands)

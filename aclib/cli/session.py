@@ -20,7 +20,7 @@ from aclib.io.checkpoint import Checkpoint
 from aclib.io.model import Model, check_model_output, write_model
 from aclib.io.records import StepRecord
 from aclib.io.tables import is_archive_path, random_access
-from aclib.parallel.jobs import open_jobs
+from aclib.parallel.dispatch import open_jobs
 from aclib.steps.chain import Chain
 from aclib.steps.pipeline import build_steps, missing_steps
 from aclib.steps.step import Step

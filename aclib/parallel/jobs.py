@@ -1,11 +1,10 @@
-"""Independent jobs, on this machine's cores or on a cluster."""
+"""Independent jobs on this machine's cores, behind an interface that a cluster also offers."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -27,17 +26,6 @@ class Jobs:
     ) -> Callable[[Iterable[Item]], Iterable[Result]]:
         """Results come in the order of their items. `share` is how much of one cluster task an item fills."""
         return work(self.threads)
-
-
-@contextmanager
-def open_jobs(threads: int | None, scheduler: str | None) -> Iterator[Jobs]:
-    if not scheduler:
-        yield Jobs(threads)
-        return
-    from aclib.parallel.cluster.client import joined
-
-    with joined(scheduler) as jobs:
-        yield jobs
 
 
 def usable_cores() -> int:

@@ -15,7 +15,7 @@ from typing import IO
 
 from aclib.core.errors import AclibError
 from aclib.io.atomic import binary_output
-from aclib.parallel.jobs import open_jobs
+from aclib.parallel.dispatch import open_jobs
 from aclib.recipe.lanes import take_lane
 from aclib.recipe.stamps import describe, read_stamp, stamp_path, write_stamp
 
