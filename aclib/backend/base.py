@@ -3,44 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aclib.backend.arrays import Array, Clock, Parameter, Table
+from aclib.backend.ops.conv import ConvOps
+from aclib.backend.ops.dense import DenseOps
+from aclib.backend.ops.losses import LossOps
+from aclib.backend.ops.mixtures import MixtureOps
+from aclib.backend.ops.scenes import SceneOps
+from aclib.backend.ops.sequences import SequenceOps
+from aclib.backend.ops.updates import UpdateOps
 from aclib.core.arrays import Matrix
 
-if TYPE_CHECKING:
-    from aclib.backend.ops.conv import ConvOps
-    from aclib.backend.ops.dense import DenseOps
-    from aclib.backend.ops.losses import LossOps
-    from aclib.backend.ops.mixtures import MixtureOps
-    from aclib.backend.ops.updates import UpdateOps
+__all__ = ["Array", "Backend", "Clock", "Parameter", "Report"]
 
-# Lives on the device. Algorithms read its shape and slice its first axis; all else goes through operations.
-Array = Any
 Report = Callable[[int], object]
-
-
-def round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
-
-
-@dataclass(frozen=True)
-class Parameter:
-    value: Array  # fp32
-    operand: Array  # what products read: `value` itself, or a bf16 copy that updates keep in step
-    gradient: Array  # fp32, of the loss summed over the batch
-
-
-@dataclass(frozen=True)
-class Clock:
-    """What changes from one step to the next, kept on the device so that a captured step can be replayed."""
-
-    position: Array  # one int32, which indexes the others
-    rates: Array
-    adam_rates: Array  # with Adam's bias corrections folded in
-    seeds: Array  # uint32
 
 
 class Backend(ABC):
@@ -50,23 +28,31 @@ class Backend(ABC):
 
     @property
     @abstractmethod
-    def dense(self) -> "DenseOps": ...
+    def dense(self) -> DenseOps: ...
 
     @property
     @abstractmethod
-    def losses(self) -> "LossOps": ...
+    def losses(self) -> LossOps: ...
 
     @property
     @abstractmethod
-    def updates(self) -> "UpdateOps": ...
+    def updates(self) -> UpdateOps: ...
 
     @property
     @abstractmethod
-    def conv(self) -> "ConvOps": ...
+    def conv(self) -> ConvOps: ...
 
     @property
     @abstractmethod
-    def mixtures(self) -> "MixtureOps": ...
+    def sequences(self) -> SequenceOps: ...
+
+    @property
+    @abstractmethod
+    def scenes(self) -> SceneOps: ...
+
+    @property
+    @abstractmethod
+    def mixtures(self) -> MixtureOps: ...
 
     @abstractmethod
     def zeros(self, *shape: int, fp32: bool = False) -> Array:
@@ -77,7 +63,7 @@ class Backend(ABC):
         """Copy host values into an array from `zeros`."""
 
     @abstractmethod
-    def integers(self, values: np.ndarray) -> Array:
+    def integers(self, values: np.ndarray) -> Table:
         """A copy of a host array of integers, with the same type."""
 
     @abstractmethod

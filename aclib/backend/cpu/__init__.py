@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from aclib.backend.base import Array, Backend, Clock, Report
+from aclib.backend.arrays import Array, Clock
+from aclib.backend.base import Backend, Report
 from aclib.backend.cpu.dense import CpuDense
 from aclib.backend.cpu.losses import CpuLosses
 from aclib.backend.cpu.mixtures import CpuMixtures
+from aclib.backend.cpu.sequences import CpuSequences
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.conv import ConvOps
+from aclib.backend.ops.scenes import SceneOps
 from aclib.core.arrays import Matrix
 from aclib.core.scratch import aligned_zeros
 from aclib.parallel.jobs import usable_cores
@@ -45,6 +48,16 @@ class CpuBackend(Backend):
         from aclib.backend.cpu.conv import CpuConv
 
         return CpuConv(self._workers, self._brief)
+
+    @cached_property
+    def sequences(self) -> CpuSequences:
+        return CpuSequences()
+
+    @cached_property
+    def scenes(self) -> SceneOps:
+        from aclib.backend.cpu.scenes import CpuScenes
+
+        return CpuScenes(self._workers)
 
     @cached_property
     def mixtures(self) -> CpuMixtures:

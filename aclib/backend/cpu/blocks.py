@@ -6,13 +6,14 @@ from functools import partial, reduce
 
 import numpy as np
 
-from aclib.backend.base import Array, round_up
+from aclib.backend.arrays import Array, round_up
 from aclib.backend.cpu import conv_kernels, winograd_kernels, winograd_products
+from aclib.backend.cpu.norm import Normalizer
 from aclib.backend.cpu.simd import WIDE_LANES
 from aclib.backend.cpu.winograd_filters import FILTER_TRANSFORMS, tap_gradient, to_filters
 from aclib.backend.cpu.winograd_products import ROWS
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
-from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights
+from aclib.backend.ops.conv import BlockOps, BlockWeights, Pooling
 from aclib.core.arrays import Matrix
 from aclib.core.scratch import Scratch
 
@@ -21,30 +22,24 @@ TILES_PER_FILTER_READ = 80  # transforming and reading the filters costs about a
 FLATTEST_SLOPE = 1e-6
 
 
-def make_block(weights: BlockWeights, pool: int, workers: Workers, scratch: Scratch) -> BlockOps:
+def make_block(weights: BlockWeights, pooling: Pooling, workers: Workers, scratch: Scratch) -> BlockOps:
     single = weights.weights.value.shape[3] == 1
-    return (_FirstBlock if single else _WinogradBlock)(weights, pool, workers, scratch)
+    return (_FirstBlock if single else _WinogradBlock)(weights, pooling, workers, scratch)
 
 
 class _Block(BlockOps):
-    def __init__(self, weights: BlockWeights, pool: int, workers: Workers, scratch: Scratch) -> None:
-        super().__init__(weights, pool)
+    def __init__(self, weights: BlockWeights, pooling: Pooling, workers: Workers, scratch: Scratch) -> None:
+        super().__init__(weights, pooling)
         self._workers, self._scratch = workers, scratch
         self._codes = np.zeros(0, np.uint8)
-        self._mean = self._inverse = self._scale = self._shift = self._slopes = np.zeros(0, np.float32)
+        self._slopes = np.zeros(0, np.float32)
 
     def _prepare(self, x: Array, training: bool, y: Array) -> None:
         w = self.w
-        mean, variance = w.running_mean, w.running_variance
         if training:
-            pixels = x.size // self.inputs
-            mean, square = self._channel_sums(x, x) / pixels
-            variance = np.maximum(square - mean**2, 0)
-            w.running_mean[...] += NORM_MOMENTUM * (mean - w.running_mean)
-            w.running_variance[...] += NORM_MOMENTUM * (variance * pixels / max(pixels - 1, 1) - w.running_variance)
-        self._mean, self._inverse = mean.astype(np.float32), (1 / np.sqrt(variance + NORM_EPSILON)).astype(np.float32)
-        self._scale = w.gain.value * self._inverse
-        self._shift = w.shift.value - self._mean * self._scale
+            self._norm = Normalizer.for_training(w, self._channel_sums(x, x), x.size // self.inputs)
+        else:
+            self._norm = Normalizer.for_inference(w)
         # Away from zero, so that the backward pass can divide by them in place of keeping the PReLU's input.
         self._slopes = np.copysign(np.maximum(np.abs(w.slopes.value), FLATTEST_SLOPE), w.slopes.value)
         if len(self._codes) < y.size:
@@ -61,16 +56,16 @@ class _FirstBlock(_Block):
     def forward(self, x: Array, training: bool, y: Array) -> None:
         self._prepare(x, training, y)
         taps = np.ascontiguousarray(self.w.weights.value.reshape(-1, 9).T)
-        arguments = (taps, self.w.bias.value, self._slopes, self.pool, y, self._codes)
-        job = partial(conv_kernels.first_block, _bordered(x[..., 0] * self._scale + self._shift), *arguments)
+        arguments = (taps, self.w.bias.value, self._slopes, *self.pooling, y, self._codes)
+        job = partial(conv_kernels.first_block, _bordered(x[..., 0] * self._norm.scale + self._norm.shift), *arguments)
         self._workers.split(job, len(y) * y.shape[1], y.size * 2 * ELEMENT_WORK, 1)
 
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
         w = self.w
-        standardized = _bordered((x[..., 0] - self._mean) * self._inverse)
+        standardized = _bordered((x[..., 0] - self._norm.mean) * self._norm.inverse_deviation)
         outside = 1 - _bordered(np.ones((1, *x.shape[1:3]), np.float32))[0]
         job = partial(
-            conv_kernels.first_block_sums, standardized, outside, delta, y, self._codes, self._slopes, self.pool
+            conv_kernels.first_block_sums, standardized, outside, delta, y, self._codes, self._slopes, *self.pooling
         )
         sums = np.sum(self._workers.split(job, len(y) * y.shape[1], y.size * 2 * ELEMENT_WORK, 1), axis=0)
         # The input is gain * standardized + shift inside the image, so these two sums give all three gradients.
@@ -81,8 +76,8 @@ class _FirstBlock(_Block):
 
 
 class _WinogradBlock(_Block):
-    def __init__(self, weights: BlockWeights, pool: int, workers: Workers, scratch: Scratch) -> None:
-        super().__init__(weights, pool, workers, scratch)
+    def __init__(self, weights: BlockWeights, pooling: Pooling, workers: Workers, scratch: Scratch) -> None:
+        super().__init__(weights, pooling, workers, scratch)
         self._side, self._filters = 0, np.zeros(0, np.float32)
         self._filters_of: Matrix | None = None  # inference keeps the filters from one clip to the next
         self._own = Scratch()
@@ -97,7 +92,7 @@ class _WinogradBlock(_Block):
         def job(first: int, last: int) -> None:
             for start, count, inputs, outputs in self._groups(x, first, last):
                 winograd_products.multiply(_by_place(inputs), count, self._filters, _by_place(outputs))
-                arguments = (self.pool, self.w.bias.value, self._slopes, y, self._codes)
+                arguments = (*self.pooling, self.w.bias.value, self._slopes, y, self._codes)
                 winograd_kernels.finish_output(outputs, start, count, *x.shape[1:3], *arguments)
 
         tiles = len(x) * _tiles_per_image(x, side)
@@ -115,7 +110,7 @@ class _WinogradBlock(_Block):
             total = self._scratch.get("total", *total_shape)
             sums, cleared = np.zeros((2, self.outputs), np.float32), first
             for start, count, inputs, outputs in self._groups(x, first * per_image, last * per_image):
-                arguments = (delta, y, self._codes, self._slopes, *x.shape[1:3], self.pool)
+                arguments = (delta, y, self._codes, self._slopes, *x.shape[1:3], *self.pooling)
                 winograd_kernels.transform_delta(*arguments, outputs, start, count, sums)
                 is_later = start > first * per_image
                 winograd_products.correlate(_by_place(outputs), _by_place(inputs), count, total, is_later)
@@ -133,12 +128,7 @@ class _WinogradBlock(_Block):
 
     def _through_batch_norm(self, x: Array, delta: Array) -> None:
         pixels = x.size // self.inputs
-        shift_gradient, with_input = self._channel_sums(delta, x)
-        gain_gradient = (with_input - self._mean * shift_gradient) * self._inverse
-        self.w.gain.gradient[...], self.w.shift.gradient[...] = gain_gradient, shift_gradient
-        per_input = -self._scale * self._inverse * gain_gradient / pixels
-        constant = -self._scale * shift_gradient / pixels - per_input * self._mean
-        factors = np.array([self._scale, per_input, constant], np.float32)
+        factors = self._norm.backward(self._channel_sums(delta, x), pixels)
         job = partial(conv_kernels.combine_channels, delta.reshape(pixels, -1), x.reshape(pixels, -1), factors)
         self._workers.split(job, pixels, x.size * ELEMENT_WORK)
 
@@ -153,7 +143,7 @@ class _WinogradBlock(_Block):
         )
         for start in range(first, last, size):
             count = min(size, last - start)
-            winograd_kernels.transform_input(x, self._scale, self._shift, inputs, start, count)
+            winograd_kernels.transform_input(x, self._norm.scale, self._norm.shift, inputs, start, count)
             yield start, count, inputs, outputs
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aclib.backend.base import Array, Clock
+from aclib.backend.arrays import Array, Clock
 from aclib.backend.cpu.numpy_block import NumpyBlock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop, Pooling, curves_of
@@ -14,14 +14,12 @@ class CpuConv(ConvOps):
         self._workers, self._scratch, self._brief = workers, Scratch(), brief
 
     def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
-        pool = pooling.frequency
-
         def tuned() -> BlockOps:
             from aclib.backend.cpu.blocks import make_block
 
-            return make_block(weights, pool, self._workers, self._scratch)
+            return make_block(weights, pooling, self._workers, self._scratch)
 
-        return NumpyBlock(weights, pool, tuned) if self._brief else tuned()
+        return NumpyBlock(weights, pooling, tuned) if self._brief else tuned()
 
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,

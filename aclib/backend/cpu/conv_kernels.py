@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import inline, kernel
-from aclib.backend.cpu.prelu_pool import Vector, activate, activate_and_pool, deactivate, spread
+from aclib.backend.cpu.prelu_pool import Vector, activate, activate_and_pool, activate_and_pool_pair, deactivate, spread
 from aclib.backend.cpu.simd import LANES, load, store
 
 PIXELS_PER_SUM = 256  # float32 sums stay accurate over so few
@@ -40,14 +40,15 @@ def combine_channels(delta: Array, x: Array, factors: Array, first: int, last: i
 
 @kernel
 def first_block(
-    padded: Array, taps: Array, bias: Array, slopes: Array, pool: int, y: Array, codes: Array, first: int, last: int
-) -> None:
+    padded: Array, taps: Array, bias: Array, slopes: Array, down: int, across: int, y: Array, codes: Array,
+    first: int, last: int,
+) -> None:  # fmt: skip
     """`padded` is the normalised input with a border of zeros; `first` and `last` count the rows of `y`."""
     _, rows, columns, channels = y.shape
     for line in range(first, last):
-        image, top = line // rows, line % rows * pool
+        image, top = line // rows, line % rows * down
         for column in range(columns):
-            left, target = column * pool, (line * columns + column) * channels
+            left, target = column * across, (line * columns + column) * channels
             for c in range(0, channels, LANES):
                 z0 = z1 = z2 = z3 = load(bias, c)
                 for i in range(3):
@@ -59,7 +60,14 @@ def first_block(
                         z2 = z2 + tap * padded[image, row + ONE, at]
                         z3 = z3 + tap * padded[image, row + ONE, at + ONE]
                 slope = load(slopes, c)
-                best, code = activate(z0, slope, 0) if pool == 1 else activate_and_pool(z0, z1, z2, z3, slope)
+                if down == 2 and across == 2:
+                    best, code = activate_and_pool(z0, z1, z2, z3, slope)
+                elif across == 2:
+                    best, code = activate_and_pool_pair(z0, z1, slope, 1)
+                elif down == 2:
+                    best, code = activate_and_pool_pair(z0, z2, slope, 2)
+                else:
+                    best, code = activate(z0, slope, 0)
                 store(y, target + c, best)
                 store(codes, target + c, code)
 
@@ -73,8 +81,9 @@ def _window_product(d: tuple[Vector, ...], image: Array, row: int, column: int) 
 
 @kernel
 def first_block_sums(
-    padded: Array, outside: Array, delta: Array, y: Array, codes: Array, slopes: Array, pool: int, first: int, last: int
-) -> Array:
+    padded: Array, outside: Array, delta: Array, y: Array, codes: Array, slopes: Array, down: int, across: int,
+    first: int, last: int,
+) -> Array:  # fmt: skip
     """Sums per channel, of the gradient times `padded` for each tap (0 to 8), and times `outside`, which is one
     beyond the image (9 to 17); then of the gradient alone (18), and for the slopes (19)."""
     _, rows, columns, channels = y.shape
@@ -82,7 +91,7 @@ def first_block_sums(
     for line in range(first, last):
         image, row = padded[line // rows], line % rows
         for column in range(columns):
-            top, left, source = row * pool, column * pool, (line * columns + column) * channels
+            top, left, source = row * down, column * across, (line * columns + column) * channels
             at_edge = row == 0 or row == rows - 1 or column == 0 or column == columns - 1
             for c in range(0, channels, LANES):
                 gradient, place, tilt = deactivate(

@@ -6,7 +6,7 @@ from types import ModuleType
 
 import numpy as np
 
-from aclib.backend.base import Array, Clock
+from aclib.backend.arrays import Array, Clock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.dense import Activation, DenseOps
 from aclib.core.arrays import Matrix

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array, Rows, Vector
 from aclib.backend.ops.losses import NEAREST, LossOps
+from aclib.core.scratch import Scratch
 
 LOWEST_LOG = -60  # denormal gradients would slow every product that reads them
+LARGEST_LOGIT = 40  # likewise for a sigmoid, whose gradient is also divided by the number of frames
 
 
 class CpuLosses(LossOps):
+    def __init__(self) -> None:
+        self._scratch = Scratch()
+
     def log_softmax(self, logits: Array) -> None:
         with np.errstate(invalid="ignore"):
             logits -= logits.max(axis=1, keepdims=True)
@@ -30,6 +35,27 @@ class CpuLosses(LossOps):
         delta -= smoothing / delta.shape[1]
         delta[rows, labels] -= 1 - smoothing
         delta *= weight
+
+    def sigmoid(self, logits: Rows) -> None:
+        with np.errstate(over="ignore", under="ignore"):  # an infinity rightly gives a probability of zero
+            np.exp(np.negative(logits, out=logits), out=logits)
+            logits += 1
+            np.reciprocal(logits, out=logits)
+
+    def binary_cross_entropy(
+        self, logits: Rows, targets: Rows, times: int, positive_weight: float, tag_weight: float, delta: Rows,
+        totals: Vector,
+    ) -> None:  # fmt: skip
+        from aclib.backend.cpu import loss_kernels
+
+        # NumPy's exp and log work on vectors, and Numba's do not, so they are taken beforehand.
+        odds = self._scratch.get("odds", *logits.shape)
+        np.negative(np.abs(logits, out=odds), out=odds)
+        np.exp(np.maximum(odds, -LARGEST_LOGIT, out=odds), out=odds)
+        surprise = self._scratch.get("surprise", *logits.shape)
+        np.log(np.add(odds, 1, out=surprise), out=surprise)
+        weights = np.float32(positive_weight), np.float32(tag_weight)
+        loss_kernels.binary_cross_entropy(logits, odds, surprise, targets, times, *weights, delta, totals)
 
     def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
         if not euclidean:

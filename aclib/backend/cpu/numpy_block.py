@@ -6,33 +6,35 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from aclib.backend.base import Array
-from aclib.backend.ops.conv import NORM_EPSILON, BlockOps, BlockWeights
+from aclib.backend.arrays import Array
+from aclib.backend.ops.conv import NORM_EPSILON, BlockOps, BlockWeights, Pooling
 
 MOST_VALUES = 1 << 24  # of the patches or the unpooled output
 VALUES_AT_ONCE = 1 << 18
 
 
 class NumpyBlock(BlockOps):
-    def __init__(self, weights: BlockWeights, pool: int, tuned: Callable[[], BlockOps]) -> None:
-        super().__init__(weights, pool)
+    def __init__(self, weights: BlockWeights, pooling: Pooling, tuned: Callable[[], BlockOps]) -> None:
+        super().__init__(weights, pooling)
         self._tuned = cache(tuned)
 
     def forward(self, x: Array, training: bool, y: Array) -> None:
         if training or x.size // self.inputs * max(9 * self.inputs, self.outputs) > MOST_VALUES:
             self._tuned().forward(x, training, y)
             return
-        w, pool, columns = self.w, self.pool, y.shape[2]
+        w, columns = self.w, y.shape[2]
+        down, across = self.pooling
         scale = w.gain.value / np.sqrt(w.running_variance + NORM_EPSILON)
         bordered = np.zeros((len(x), x.shape[1] + 2, x.shape[2] + 2, self.inputs), np.float32)
         np.add(x * scale, w.shift.value - w.running_mean * scale, out=bordered[:, 1:-1, 1:-1])
-        patches = np.moveaxis(sliding_window_view(bordered, (3, 3), axis=(1, 2)), 3, 5)[:, :, : columns * pool]
-        rows = max(1, VALUES_AT_ONCE // (len(x) * columns * pool * pool * max(9 * self.inputs, self.outputs)))
+        patches = np.moveaxis(sliding_window_view(bordered, (3, 3), axis=(1, 2)), 3, 5)[:, :, : columns * across]
+        rows = max(1, VALUES_AT_ONCE // (len(x) * columns * down * across * max(9 * self.inputs, self.outputs)))
         for first in range(0, y.shape[1], rows):
             out = y[:, first : first + rows]
-            part = patches[:, first * pool :][:, : out.shape[1] * pool]
+            part = patches[:, first * down :][:, : out.shape[1] * down]
             # The places of a pooling window come first, so that each is one run of memory.
-            places = part.reshape(len(x), -1, pool, columns, pool, 3, 3, self.inputs).transpose(2, 4, 0, 1, 3, 5, 6, 7)
+            windows = part.reshape(len(x), -1, down, columns, across, 3, 3, self.inputs)
+            places = windows.transpose(2, 4, 0, 1, 3, 5, 6, 7)
             z = places.reshape(-1, 9 * self.inputs) @ w.weights.value.reshape(self.outputs, -1).T
             z = z.reshape(-1, *out.shape)
             # A PReLU is largest at one end of its inputs' range.

@@ -1,4 +1,8 @@
-"""PReLU and max pooling on vectors. A code holds the winner's place in the window, plus NEGATIVE if it was."""
+"""PReLU and max pooling on vectors.
+
+A window is `down` times by `across` bands, each 1 or 2. Its places are numbered as in a window of 2 x 2: 0 and 1
+at the first time, 2 and 3 at the second. A code holds the winner's place, plus NEGATIVE if its input was negative.
+"""
 
 from typing import Any
 
@@ -23,6 +27,11 @@ def better(first: tuple[Vector, Vector], second: tuple[Vector, Vector]) -> tuple
 def activate_and_pool(z0: Vector, z1: Vector, z2: Vector, z3: Vector, slope: Vector) -> tuple[Vector, Vector]:
     upper = better(activate(z0, slope, 0), activate(z1, slope, 1))
     return better(upper, better(activate(z2, slope, 2), activate(z3, slope, 3)))
+
+
+@inline
+def activate_and_pool_pair(first: Vector, second: Vector, slope: Vector, second_place: int) -> tuple[Vector, Vector]:
+    return better(activate(first, slope, 0), activate(second, slope, second_place))
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import kernel
 from aclib.backend.ops.updates import ADAM_BETAS, ADAM_EPSILON
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclib.backend.base import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.updates import UpdateOps
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aclib.backend.base import round_up
+from aclib.backend.arrays import round_up
 from aclib.backend.cpu.simd import WIDE_LANES
 from aclib.backend.cpu.winograd_products import ROWS, multiply
 from aclib.backend.cpu.winograd_transforms import TAP_TRANSFORMS

@@ -4,11 +4,11 @@
 `count` tiles from number `first` on; they count along frequency, then time, then the batch.
 """
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import inline, kernel
-from aclib.backend.cpu.prelu_pool import activate, activate_and_pool, deactivate, spread
+from aclib.backend.cpu.prelu_pool import activate, activate_and_pool, activate_and_pool_pair, deactivate, spread
 from aclib.backend.cpu.simd import LANES, load, splat, store
-from aclib.backend.cpu.winograd_transforms import from_input, from_output, store_all, to_input, to_output
+from aclib.backend.cpu.winograd_transforms import from_input, from_output, to_input, to_output
 
 
 @inline
@@ -44,8 +44,8 @@ def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: i
 
 @kernel
 def finish_output(
-    tiles: Array, first: int, count: int, height: int, width: int, pool: int, bias: Array, slopes: Array, y: Array,
-    codes: Array,
+    tiles: Array, first: int, count: int, height: int, width: int, down: int, across: int, bias: Array, slopes: Array,
+    y: Array, codes: Array,
 ) -> None:  # fmt: skip
     (_, rows, columns, channels), (span, _, room, padded) = y.shape, tiles.shape
     side, pitch, line = span - 2, room * padded, span * room * padded
@@ -57,35 +57,40 @@ def finish_output(
         for j in range(side):
             for c in range(0, channels, LANES):
                 to_output(tiles, base + j * pitch + c, line, side)
-        for i in range(0, min(side, rows * pool - top), pool):
-            for j in range(0, min(side, columns * pool - left), pool):
-                target = ((image * rows + (top + i) // pool) * columns + (left + j) // pool) * channels
+        for i in range(0, min(side, rows * down - top), down):
+            for j in range(0, min(side, columns * across - left), across):
+                target = ((image * rows + (top + i) // down) * columns + (left + j) // across) * channels
                 for c in range(0, channels, LANES):
                     at, b, slope = base + i * line + j * pitch + c, load(bias, c), load(slopes, c)
-                    if pool == 1:
-                        best, code = activate(load(tiles, at) + b, slope, 0)
-                    else:
-                        z0, z1 = load(tiles, at) + b, load(tiles, at + pitch) + b
+                    z0 = load(tiles, at) + b
+                    if down == 2 and across == 2:
+                        z1 = load(tiles, at + pitch) + b
                         z2, z3 = load(tiles, at + line) + b, load(tiles, at + line + pitch) + b
                         best, code = activate_and_pool(z0, z1, z2, z3, slope)
+                    elif across == 2:
+                        best, code = activate_and_pool_pair(z0, load(tiles, at + pitch) + b, slope, 1)
+                    elif down == 2:
+                        best, code = activate_and_pool_pair(z0, load(tiles, at + line) + b, slope, 2)
+                    else:
+                        best, code = activate(z0, slope, 0)
                     store(y, target + c, best)
                     store(codes, target + c, code)
 
 
 @kernel
 def transform_delta(
-    delta: Array, y: Array, codes: Array, slopes: Array, height: int, width: int, pool: int, tiles: Array, first: int,
-    count: int, sums: Array,
+    delta: Array, y: Array, codes: Array, slopes: Array, height: int, width: int, down: int, across: int,
+    tiles: Array, first: int, count: int, sums: Array,
 ) -> None:  # fmt: skip
     """The transpose of `finish_output`. `sums` gains the bias's gradient, and the slopes' times the slopes."""
     (_, rows, columns, channels), (span, _, room, padded) = y.shape, tiles.shape
     side, pitch, line = span - 2, room * padded, span * room * padded
     for number in range(count):
         (image, top, left), base = _corner(first + number, side, height, width), number * padded
-        for i in range(0, side, pool):
-            for j in range(0, side, pool):
-                inside = top + i < rows * pool and left + j < columns * pool
-                source = ((image * rows + (top + i) // pool) * columns + (left + j) // pool) * channels
+        for i in range(0, side, down):
+            for j in range(0, side, across):
+                inside = top + i < rows * down and left + j < columns * across
+                source = ((image * rows + (top + i) // down) * columns + (left + j) // across) * channels
                 for c in range(0, channels, LANES):
                     at, gradient, place = base + i * line + j * pitch + c, splat(0), splat(0)
                     if inside:
@@ -94,12 +99,14 @@ def transform_delta(
                         )
                         store(sums, c, load(sums, c) + gradient)
                         store(sums, channels + c, load(sums, channels + c) + tilt)
-                    if pool == 1:
-                        store(tiles, at, gradient)
-                    else:
-                        d0, d1, d2, d3 = spread(gradient, place)
-                        store_all(tiles, at, pitch, (d0, d1))
-                        store_all(tiles, at + line, pitch, (d2, d3))
+                    d0, d1, d2, d3 = spread(gradient, place)
+                    store(tiles, at, d0)
+                    if across == 2:
+                        store(tiles, at + pitch, d1)
+                    if down == 2:
+                        store(tiles, at + line, d2)
+                    if down == 2 and across == 2:
+                        store(tiles, at + line + pitch, d3)
         for j in range(side):
             for c in range(0, channels, LANES):
                 from_output(tiles, base + j * pitch + c, line, side)

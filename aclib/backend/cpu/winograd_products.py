@@ -7,7 +7,7 @@ patches of ROWS x WIDE_LANES that stay in registers, so arrays are padded to who
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import inline, kernel
 from aclib.backend.cpu.simd import WIDE_LANES, load_wide, splat_wide, store
 

@@ -6,7 +6,7 @@ lie `step` apart.
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import inline
 from aclib.backend.cpu.prelu_pool import Vector
 from aclib.backend.cpu.simd import load, store

@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from aclib.backend.base import Array, Backend, Clock, Report
+from aclib.backend.arrays import Array, Clock
+from aclib.backend.base import Backend, Report
 from aclib.backend.cuda.conv import CudaConv
 from aclib.backend.cuda.dense import CudaDense
 from aclib.backend.cuda.driver import CupyDriver
 from aclib.backend.cuda.launch import Launcher
 from aclib.backend.cuda.losses import CudaLosses
 from aclib.backend.cuda.mixtures import CudaMixtures
+from aclib.backend.cuda.scenes import CudaScenes
+from aclib.backend.cuda.sequences import CudaSequences
 from aclib.backend.cuda.updates import CudaUpdates
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
@@ -46,6 +49,14 @@ class CudaBackend(Backend):
     @cached_property
     def conv(self) -> CudaConv:
         return CudaConv(self._launch)
+
+    @cached_property
+    def sequences(self) -> CudaSequences:
+        return CudaSequences(self._launch)
+
+    @cached_property
+    def scenes(self) -> CudaScenes:
+        return CudaScenes(self._launch)
 
     @cached_property
     def mixtures(self) -> CudaMixtures:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aclib.backend.base import Array, Clock
+from aclib.backend.arrays import Array, Clock
 from aclib.backend.cuda.launch import THREADS, WARP, Launcher, pitch
 from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps, Pooling
 
@@ -19,9 +19,8 @@ class CudaConv(ConvOps):
         self._launch = launch
 
     def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
-        pool = pooling.frequency
         single = weights.weights.value.shape[3] == 1
-        return (_FirstBlock if single else _LaterBlock)(weights, pool, self._launch)
+        return (_FirstBlock if single else _LaterBlock)(weights, pooling, self._launch)
 
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
@@ -48,8 +47,8 @@ class CudaConv(ConvOps):
 
 
 class _Block(BlockOps):
-    def __init__(self, weights: BlockWeights, pool: int, launch: Launcher) -> None:
-        super().__init__(weights, pool)
+    def __init__(self, weights: BlockWeights, pooling: Pooling, launch: Launcher) -> None:
+        super().__init__(weights, pooling)
         self._launch = launch
         self._moments = tuple(launch.zeros((self.inputs,), fp32=True) for _ in ("mean", "inverse deviation"))
         # Kernels add into this, and whichever kernel reads it leaves zeros behind.
@@ -76,7 +75,7 @@ class _Block(BlockOps):
         return self._buffer("codes", y.shape, np.uint8)
 
     def _sizes(self, x: Array) -> tuple[int, ...]:
-        return *x.shape[:3], self.outputs, self.pool
+        return *x.shape[:3], self.outputs, *self.pooling
 
     def _run(self, kernel: str, work: int, *arguments: Any) -> None:
         _over_pixels(self._launch, kernel, work, *arguments)

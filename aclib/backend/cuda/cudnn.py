@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cuda.probe import INSTALL_ADVICE
 from aclib.core.errors import AclibError, cause_of
 

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from aclib.backend.base import Array, Clock
-from aclib.backend.cuda.launch import Launcher, extent, pitch
+from aclib.backend.arrays import Array, Clock
+from aclib.backend.cuda.launch import Launcher, eights, extent, pitch
 from aclib.backend.ops.dense import Activation, DenseOps
 from aclib.core.arrays import Matrix
-
-STRIPE, STRIPE_THREADS = 16, 512
 
 
 class CudaDense(DenseOps):
@@ -19,7 +17,7 @@ class CudaDense(DenseOps):
 
     def gather(self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array) -> None:
         arguments = (frames, labels, order, clock.position, out, out_labels)
-        self._launch("dense.gather", _eights(out), *arguments, len(out), pitch(out))
+        self._launch("dense.gather", eights(out), *arguments, len(out), pitch(out))
 
     def affine(
         self, x: Array, weights: Array, bias: Array, activation: Activation, out: Array, transposed: bool = False
@@ -39,11 +37,11 @@ class CudaDense(DenseOps):
 
     def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
         arguments = (probabilities, clock.seeds, clock.position, out)
-        self._launch("dense.sample", _eights(out), *arguments, len(out), pitch(out))
+        self._launch("dense.sample", eights(out), *arguments, len(out), pitch(out))
 
     def activation_gradient(self, delta: Array, y: Array, activation: Activation, keep: float, sums: Array) -> None:
         outputs = None if activation == Activation.LINEAR else y  # logits are fp32, and not needed
-        self._by_stripes("dense.activation_gradient", delta, outputs, activation, float(keep), sums)
+        self._launch.by_stripes("dense.activation_gradient", delta, outputs, activation, float(keep), sums)
 
     def input_gradient(self, delta: Array, weights: Array, out: Array) -> None:
         self._launch.times(delta, weights, out, transposed=False)
@@ -52,18 +50,10 @@ class CudaDense(DenseOps):
         self._launch.outer(delta, x, out, alpha=-1 if subtract else 1, beta=1 if subtract else 0)
 
     def column_means(self, x: Array, out: Array) -> None:
-        self._by_stripes("dense.column_means", x, out)
+        self._launch.by_stripes("dense.column_means", x, out)
 
     def column_differences(self, a: Array, b: Array, sums: Array, squares: Array) -> None:
-        self._by_stripes("dense.column_differences", a, b, sums, squares)
+        self._launch.by_stripes("dense.column_differences", a, b, sums, squares)
 
     def _activate(self, out: Array, *arguments: Any) -> None:
-        self._launch(self._launch.for_type("dense.activate", out), _eights(out), out, *arguments, *extent(out))
-
-    def _by_stripes(self, kernel: str, matrix: Array, *arguments: Any) -> None:
-        threads = -(-pitch(matrix) // STRIPE) * STRIPE_THREADS
-        self._launch(kernel, threads, matrix, *arguments, len(matrix), pitch(matrix), block=STRIPE_THREADS)
-
-
-def _eights(matrix: Array) -> int:
-    return len(matrix) * pitch(matrix) // 8
+        self._launch(self._launch.for_type("dense.activate", out), eights(out), out, *arguments, *extent(out))

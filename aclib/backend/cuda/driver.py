@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 
 if TYPE_CHECKING:
     from aclib.backend.cuda.cudnn import Convolutions

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclib.backend.base import Array, round_up
+from aclib.backend.arrays import Array, round_up
 from aclib.backend.cuda.driver import CupyDriver
 from aclib.backend.cuda.probe import check_convolutions
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 KERNELS = Path(__file__).parent / "kernels"
 THREADS, WARP = 256, 32
+STRIPE, STRIPE_THREADS = 16, 512  # as in common.cuh
 NULL = np.uint64(0)
 
 
@@ -31,6 +32,11 @@ def pitch(array: Array) -> int:
 def extent(array: Array) -> tuple[int, int, int]:
     """Rows, columns and pitch."""
     return array.size // array.shape[-1], array.shape[-1], pitch(array)
+
+
+def eights(matrix: Array) -> int:
+    """Count the groups of eight values in a matrix, padding included. Most kernels give each group a thread."""
+    return len(matrix) * pitch(matrix) // 8
 
 
 def kernel_source(module: str) -> str:
@@ -62,6 +68,11 @@ class Launcher:
     def __call__(self, name: str, threads: int, *arguments: Any, block: int = THREADS) -> None:
         """Run `module.kernel` on at least this many threads. None is a null pointer."""
         self._kernel(name)((-(-threads // block),), (block,), tuple(map(_as_argument, arguments)))
+
+    def by_stripes(self, name: str, matrix: Array, *arguments: Any) -> None:
+        """Run a kernel that sums columns, with a block for each stripe of them. It also gets the rows and the pitch."""
+        threads = -(-pitch(matrix) // STRIPE) * STRIPE_THREADS
+        self(name, threads, matrix, *arguments, len(matrix), pitch(matrix), block=STRIPE_THREADS)
 
     def for_type(self, name: str, array: Array) -> str:
         """The variant of a kernel that suits an array which may be in either precision."""

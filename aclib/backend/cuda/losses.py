@@ -1,6 +1,6 @@
 """Losses on the GPU."""
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array, Rows, Vector
 from aclib.backend.cuda.launch import WARP, Launcher, extent, pitch
 from aclib.backend.ops.losses import NEAREST, LossOps
 
@@ -20,6 +20,18 @@ class CudaLosses(LossOps):
     ) -> None:
         arguments = (logits, labels, float(weight), float(smoothing), delta, totals)
         self._launch("losses.cross_entropy", len(logits) * WARP, *arguments, *extent(logits))
+
+    def sigmoid(self, logits: Rows) -> None:
+        self._launch("losses.sigmoid", logits.size, logits, *extent(logits))
+
+    def binary_cross_entropy(
+        self, logits: Rows, targets: Rows, times: int, positive_weight: float, tag_weight: float, delta: Rows,
+        totals: Vector,
+    ) -> None:  # fmt: skip
+        scenes, classes = len(logits) // times, logits.shape[1]
+        arguments = (logits, targets, float(positive_weight), float(tag_weight), delta, totals)
+        sizes = (scenes, times, classes, pitch(logits))
+        self._launch("losses.binary_cross_entropy", scenes * classes * WARP, *arguments, *sizes)
 
     def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
         sizes = (*scores.shape, pitch(x), pitch(scores))

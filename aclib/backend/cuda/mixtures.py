@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.backend.cuda.launch import WARP, Launcher, pitch
 from aclib.backend.ops.mixtures import MixtureOps
 from aclib.core.arrays import Matrix

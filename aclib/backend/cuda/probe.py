@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from aclib.backend.base import Backend, Clock
+from aclib.backend.arrays import Clock
+from aclib.backend.base import Backend
 from aclib.backend.ops.dense import Activation
 from aclib.core.errors import AclibError, cause_of
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aclib.backend.base import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter
 from aclib.backend.cuda.launch import WARP, Launcher, extent
 from aclib.backend.ops.updates import ADAM_BETAS, ADAM_EPSILON, UpdateOps
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclib.backend.base import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter
 
 NORM_MOMENTUM, NORM_EPSILON = 0.1, 1e-5
 CHANNEL_GROUP, MOST_CHANNELS = 8, 2048
@@ -30,10 +30,10 @@ class Crop(IntEnum):
     COLUMNS = 18
 
 
-def curves_of(crops: np.ndarray, column: Crop, bands: int) -> np.ndarray:
-    """On the host: crops x bands."""
+def curves_of(table: np.ndarray, column: int, bands: int) -> np.ndarray:
+    """Return the curves whose weights start at `column` of a table on the host: `(..., bands)`."""
     cosines = np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, bands))
-    return (crops[:, column : column + CURVE_TERMS] @ cosines / FIXED_ONE).astype(np.float32)
+    return (table[..., column : column + CURVE_TERMS] @ cosines / FIXED_ONE).astype(np.float32)
 
 
 class Pooling(NamedTuple):
@@ -57,8 +57,10 @@ class BlockWeights:
 class BlockOps(ABC):
     """Batch norm, 3 x 3 convolution with zero padding, PReLU and max pooling, fused as the device likes best."""
 
-    def __init__(self, weights: BlockWeights, pool: int) -> None:
-        self.w, self.pool = weights, pool
+    def __init__(self, weights: BlockWeights, pooling: Pooling) -> None:
+        self.w = weights
+        self.pooling = pooling
+        self.pool = pooling.frequency
         self.outputs, self.inputs = weights.weights.value.shape[0], weights.weights.value.shape[3]
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from enum import IntEnum
 
-from aclib.backend.base import Array, Clock
+from aclib.backend.arrays import Array, Clock
 from aclib.core.arrays import Matrix
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array, Rows, Vector
 
 NEAREST = 1e-6  # a distance has no gradient at zero
 
@@ -23,6 +23,26 @@ class LossOps(ABC):
         """Add `weight` times each row's loss to that row of `totals`, and store the gradient of that in `delta`.
 
         `smoothing` is the share of each target that is spread evenly over all classes.
+        """
+
+    @abstractmethod
+    def sigmoid(self, logits: Rows) -> None:
+        """Turn logits into probabilities, in place."""
+
+    @abstractmethod
+    def binary_cross_entropy(
+        self, logits: Rows, targets: Rows, times: int, positive_weight: float, tag_weight: float, delta: Rows,
+        totals: Vector,
+    ) -> None:  # fmt: skip
+        """Add each scene's loss to its entry of `totals`, and store the gradient of their sum in `delta`.
+
+        `logits` and the fp32 `targets` are `(batch * times, classes)`. A scene's loss is the sum of these terms over
+        its frames and classes, divided by `times`:
+
+        - for a target `y` from 0 to 1, `-positive_weight * y * log(p) - (1 - y) * log(1 - p)`;
+        - for `SpanKind.UNEXAMINED`, nothing;
+        - for `SpanKind.TAGGED`, `-tag_weight * log(sum(p * p) / sum(p))`. These sums, the linear softmax, run over
+          all the scene's tagged frames of that class.
         """
 
     @abstractmethod

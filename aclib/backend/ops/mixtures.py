@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from aclib.backend.base import Array
+from aclib.backend.arrays import Array
 from aclib.core.arrays import Matrix
 
 

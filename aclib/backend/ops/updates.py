@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from aclib.backend.base import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter
 
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8

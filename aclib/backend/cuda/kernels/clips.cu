@@ -2,13 +2,7 @@
 
 // The columns of Crop in ops/conv.py.
 constexpr int FIRST_ROW = 0, LENGTH = 1, OFFSET = 2, BAND_SHIFT = 3, TIME_MASK = 4, BAND_MASK = 6, SPEED = 8, CURVE = 9,
-              NOISE_ROW = 13, NOISE_CURVE = 14, COLUMNS = 18, CURVE_TERMS = 4, FIXED_ONE = 1024;
-
-INLINE float curve_at(const int* weights, float angle) {
-  float total = 0;
-  for (int k = 0; k < CURVE_TERMS; ++k) total += weights[k] * __cosf(k * angle);
-  return total / FIXED_ONE;
-}
+              NOISE_ROW = 13, NOISE_CURVE = 14, COLUMNS = 18;
 
 KERNEL gather(const real* frames, const int* labels, const int* order, const real* noise, float scale,
               const int* position, real* out, int* out_labels, int batch, int height, int width, int pitch) {
@@ -17,8 +11,8 @@ KERNEL gather(const real* frames, const int* labels, const int* order, const rea
   if (clip >= batch) return;
   const int* crop = order + COLUMNS * ((offset)*position * batch + clip);
   offset source_row = (offset)crop[FIRST_ROW] + (crop[OFFSET] + row * crop[SPEED] / FIXED_ONE) % crop[LENGTH];
-  int shifted = band + crop[BAND_SHIFT], source_band = shifted < 0 ? 0 : shifted < width ? shifted : width - 1;
-  float value = widen(frames[source_row * pitch + source_band]), angle = 3.14159265f * band / fmaxf(width - 1, 1);
+  float value = widen(frames[source_row * pitch + nearest_band(band + crop[BAND_SHIFT], width)]);
+  float angle = band_angle(band, width);
   if (crop[NOISE_ROW] >= 0) {
     float other = widen(noise[(offset)(crop[NOISE_ROW] + row) * pitch + band]) + curve_at(crop + NOISE_CURVE, angle);
     value = fmaxf(value, other) + scale * logf(1 + expf(-fabsf(value - other) / scale));

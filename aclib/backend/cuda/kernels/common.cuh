@@ -73,3 +73,52 @@ INLINE float log_sum_exp(const float* row, int columns) {
   for (int c = lane; c < columns; c += WARP) total += expf(row[c] - top);
   return top + logf(warp_sum(total));
 }
+
+// Finds this thread's eight values; false if it has none.
+INLINE bool locate(int rows, int pitch, int& row, int& column) {
+  unsigned number = blockIdx.x * blockDim.x + threadIdx.x, per_row = pitch / 8;
+  row = number / per_row;
+  column = number % per_row * 8;
+  return row < rows;
+}
+
+// Column sums without atomics: a block takes a stripe of 16 columns, one 32-byte sector in bf16, down all rows.
+enum { STRIPE = 16, STRIPE_THREADS = 512 };
+
+#define EACH_PLACE_IN_STRIPE(place)                                                             \
+  for (offset column = blockIdx.x * STRIPE + threadIdx.x % 2 * 8,                               \
+              place = (offset)(threadIdx.x / 2) * pitch + column;                               \
+       column < pitch && place < (offset)rows * pitch; place += (offset)STRIPE_THREADS / 2 * pitch)
+
+// Adds up every thread's totals, and calls `finish(column, sum)` once per column.
+template <typename Finish>
+INLINE void sum_stripe(Eight totals, int pitch, Finish finish) {
+  __shared__ float partial[STRIPE_THREADS / WARP][STRIPE];
+  int lane = threadIdx.x % WARP;
+  EACH_OF_8(i) {
+    for (int step = WARP / 2; step > 1; step /= 2) totals[i] += __shfl_xor_sync(0xFFFFFFFF, totals[i], step);
+    if (lane < 2) partial[threadIdx.x / WARP][lane * 8 + i] = totals[i];
+  }
+  __syncthreads();
+  int column = blockIdx.x * STRIPE + threadIdx.x;
+  if (threadIdx.x < STRIPE && column < pitch) {
+    float sum = 0;
+    for (int warp = 0; warp < STRIPE_THREADS / WARP; ++warp) sum += partial[warp][threadIdx.x];
+    finish(column, sum);
+  }
+  __syncthreads();
+}
+
+// What crops and scenes share, as in ops/conv.py and ops/scenes.py.
+enum { CURVE_TERMS = 4, FIXED_ONE = 1024 };
+enum { PRESENT = 1, UNEXAMINED = -1, TAGGED = -2 };
+
+INLINE int nearest_band(int band, int bands) { return band < 0 ? 0 : band < bands ? band : bands - 1; }
+
+INLINE float band_angle(int band, int bands) { return 3.14159265f * band / fmaxf(bands - 1, 1); }
+
+INLINE float curve_at(const int* weights, float angle) {
+  float total = 0;
+  for (int k = 0; k < CURVE_TERMS; ++k) total += weights[k] * __cosf(k * angle);
+  return total / FIXED_ONE;
+}

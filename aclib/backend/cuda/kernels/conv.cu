@@ -1,12 +1,15 @@
 // The CNN block around cuDNN's convolution, and the whole block where the input has one channel.
 // Images are batch x time x frequency x channels, unpadded, with channels a multiple of 8 or exactly 1.
-// `pool` is the side of the pooling window, 1 or 2. A code holds the winner's place in it, plus NEGATIVE.
+// A pooling window is `down` times by `across` bands, each 1 or 2. Its places are numbered as in a window of 2 x 2.
+// A code holds the winner's place, plus NEGATIVE if its input was negative.
 
 constexpr int NEGATIVE = 4, MOST_CHANNELS = 2048, THREADS = 256;
 constexpr float FLATTEST = 1e-6f;
 
 // Away from zero, so that the backward pass can divide by it in place of keeping the input.
 INLINE float usable(float slope) { return copysignf(fmaxf(fabsf(slope), FLATTEST), slope); }
+
+INLINE bool in_window(int place, int down, int across) { return place / 2 < down && place % 2 < across; }
 
 INLINE void compete(float z, float slope, int place, float& best, float& code) {
   float y = z < 0 ? slope * z : z;
@@ -147,15 +150,15 @@ KERNEL batch_norm_gradient(const real* x, real* delta, const float* mean, const 
 }
 
 KERNEL activate_and_pool(const real* z, const float* bias, const float* slopes, real* y, unsigned char* codes,
-                         int batch, int height, int width, int channels, int pool) {
-  int channel = thread_number() % (channels / 8) * 8, rows = height / pool, columns = width / pool;
+                         int batch, int height, int width, int channels, int down, int across) {
+  int channel = thread_number() % (channels / 8) * 8, rows = height / down, columns = width / across;
   Eight b = load8(bias + channel), a = load8(slopes + channel);
   EACH_PIXEL(pixel, batch * rows * columns, channels / 8) {
-    int column = pixel % columns * pool, row = pixel / columns % rows * pool, image = pixel / columns / rows;
+    int column = pixel % columns * across, row = pixel / columns % rows * down, image = pixel / columns / rows;
     Eight best = {}, code = {};
 #pragma unroll
     for (int place = 0; place < 4; ++place) {
-      if (place && pool == 1) break;
+      if (!in_window(place, down, across)) continue;
       Eight values = load8(z + (((offset)image * height + row + place / 2) * width + column + place % 2) * channels +
                            channel);
       EACH_OF_8(i) compete(values[i] + b[i], usable(a[i]), place, best[i], code[i]);
@@ -167,15 +170,15 @@ KERNEL activate_and_pool(const real* z, const float* bias, const float* slopes, 
 
 // Writes all of dz, and sums for the gradients of the bias and the slopes.
 KERNEL unpool(const real* delta, const real* y, const unsigned char* codes, const float* slopes, real* dz, float* sums,
-              int batch, int height, int width, int channels, int pool) {
+              int batch, int height, int width, int channels, int down, int across) {
   int channel = thread_number() % (channels / 8) * 8;
-  int rows = (height + pool - 1) / pool, columns = (width + pool - 1) / pool;
+  int rows = (height + down - 1) / down, columns = (width + across - 1) / across;
   Eight a = load8(slopes + channel), bias_totals = {}, slope_totals = {};
   EACH_PIXEL(pixel, batch * rows * columns, channels / 8) {
     int column = pixel % columns, row = pixel / columns % rows, image = pixel / columns / rows;
     Eight d = {}, code = {};
-    if (row < height / pool && column < width / pool) {
-      offset from = (((offset)image * (height / pool) + row) * (width / pool) + column) * channels + channel;
+    if (row < height / down && column < width / across) {
+      offset from = (((offset)image * (height / down) + row) * (width / across) + column) * channels + channel;
       Eight out = load8(y + from);
       d = load8(delta + from);
       code = load8(codes + from);
@@ -188,8 +191,9 @@ KERNEL unpool(const real* delta, const real* y, const unsigned char* codes, cons
         bias_totals[i] += d[i];
       }
     }
-    for (int place = 0; place < pool * pool; ++place) {
-      int h = row * pool + place / 2, w = column * pool + place % 2;
+    for (int place = 0; place < 4; ++place) {
+      if (!in_window(place, down, across)) continue;
+      int h = row * down + place / 2, w = column * across + place % 2;
       Eight part;
       EACH_OF_8(i) part[i] = code[i] == place ? d[i] : 0;
       if (h < height && w < width) store8(dz + (((offset)image * height + h) * width + w) * channels + channel, part);
@@ -207,15 +211,15 @@ KERNEL widen_all(const real* values, float* out, int eights) {
 KERNEL __launch_bounds__(THREADS)
 first_block(const real* x, const float* mean, const float* inverse, const float* gain, const float* shift,
             const float* weights, const float* bias, const float* slopes, real* y, unsigned char* codes, int batch,
-            int height, int width, int channels, int pool) {
-  int channel = thread_number() % (channels / 8) * 8, rows = height / pool, columns = width / pool;
+            int height, int width, int channels, int down, int across) {
+  int channel = thread_number() % (channels / 8) * 8, rows = height / down, columns = width / across;
   float scale = *inverse * *gain, lift = *shift - *mean * scale;
   Eight taps[9], b = load8(bias + channel), a = load8(slopes + channel);
 #pragma unroll
   for (int tap = 0; tap < 9; ++tap) EACH_OF_8(i) taps[tap][i] = weights[(channel + i) * 9 + tap];
   EACH_OF_8(i) a[i] = usable(a[i]);
   EACH_PIXEL(pixel, batch * rows * columns, channels / 8) {
-    int column = pixel % columns * pool - 1, row = pixel / columns % rows * pool - 1, image = pixel / columns / rows;
+    int column = pixel % columns * across - 1, row = pixel / columns % rows * down - 1, image = pixel / columns / rows;
     float patch[16];
 #pragma unroll
     for (int p = 0; p < 16; ++p) {
@@ -226,7 +230,7 @@ first_block(const real* x, const float* mean, const float* inverse, const float*
     Eight best = {}, code = {};
 #pragma unroll
     for (int place = 0; place < 4; ++place) {
-      if (place && pool == 1) break;
+      if (!in_window(place, down, across)) continue;
       Eight z = b;
 #pragma unroll
       for (int tap = 0; tap < 9; ++tap)
@@ -243,12 +247,12 @@ first_block(const real* x, const float* mean, const float* inverse, const float*
 // gradients of the bias (18) and of the slope (19).
 KERNEL first_block_sums(const real* x, const float* mean, const float* inverse, const real* delta, const real* y,
                         const unsigned char* codes, const float* slopes, float* sums, int batch, int height, int width,
-                        int channels, int pool) {
-  int channel = thread_number() % channels, rows = height / pool, columns = width / pool;
+                        int channels, int down, int across) {
+  int channel = thread_number() % channels, rows = height / down, columns = width / across;
   float slope = usable(slopes[channel]), centre = *mean, scale = *inverse, totals[20] = {};
   EACH_PIXEL(line, batch * rows, channels) {
     const real* image = x + (offset)(line / rows) * height * width;
-    int top = line % rows * pool - 1;
+    int top = line % rows * down - 1;
 #pragma unroll 2
     for (int column = 0; column < columns; ++column) {
       offset place = ((offset)line * columns + column) * channels + channel;
@@ -259,7 +263,7 @@ KERNEL first_block_sums(const real* x, const float* mean, const float* inverse, 
       totals[18] += d;
 #pragma unroll
       for (int tap = 0; tap < 9; ++tap) {
-        int h = top + (code >> 1 & 1) + tap / 3, w = column * pool - 1 + (code & 1) + tap % 3;
+        int h = top + (code >> 1 & 1) + tap / 3, w = column * across - 1 + (code & 1) + tap % 3;
         if (h < 0 || h >= height || w < 0 || w >= width) continue;
         totals[tap] += d * (widen(image[h * width + w]) - centre);
         totals[9 + tap] += d;

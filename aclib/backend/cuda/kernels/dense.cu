@@ -13,14 +13,6 @@ INLINE float uniform(unsigned row_seed, unsigned column) {
   return (mix(row_seed + column * 0x9E3779B9u) >> 8) * (1.0f / (1 << 24));
 }
 
-// Finds this thread's eight values; false if it has none.
-INLINE bool locate(int rows, int pitch, int& row, int& column) {
-  unsigned number = blockIdx.x * blockDim.x + threadIdx.x, per_row = pitch / 8;
-  row = number / per_row;
-  column = number % per_row * 8;
-  return row < rows;
-}
-
 KERNEL gather(const real* frames, const int* labels, const int* order, const int* position, real* out, int* out_labels,
               int rows, int pitch) {
   int row, column;
@@ -67,33 +59,6 @@ KERNEL sample(const real* probabilities, const unsigned* seeds, const int* posit
   unsigned row_seed = mix(mix(seeds[*position]) + row);
   EACH_OF_8(i) x[i] = uniform(row_seed, column + i) < x[i];
   store8(out + place, x);
-}
-
-// Column sums without atomics: a block takes a stripe of 16 columns, one 32-byte sector in bf16, down all rows.
-constexpr int STRIPE = 16, STRIPE_THREADS = 512;
-
-#define EACH_PLACE_IN_STRIPE(place)                                                             \
-  for (offset column = blockIdx.x * STRIPE + threadIdx.x % 2 * 8,                               \
-              place = (offset)(threadIdx.x / 2) * pitch + column;                               \
-       column < pitch && place < (offset)rows * pitch; place += (offset)STRIPE_THREADS / 2 * pitch)
-
-// Adds up every thread's totals, and calls `finish(column, sum)` once per column.
-template <typename Finish>
-INLINE void sum_stripe(Eight totals, int pitch, Finish finish) {
-  __shared__ float partial[STRIPE_THREADS / WARP][STRIPE];
-  int lane = threadIdx.x % WARP;
-  EACH_OF_8(i) {
-    for (int step = WARP / 2; step > 1; step /= 2) totals[i] += __shfl_xor_sync(0xFFFFFFFF, totals[i], step);
-    if (lane < 2) partial[threadIdx.x / WARP][lane * 8 + i] = totals[i];
-  }
-  __syncthreads();
-  int column = blockIdx.x * STRIPE + threadIdx.x;
-  if (threadIdx.x < STRIPE && column < pitch) {
-    float sum = 0;
-    for (int warp = 0; warp < STRIPE_THREADS / WARP; ++warp) sum += partial[warp][threadIdx.x];
-    finish(column, sum);
-  }
-  __syncthreads();
 }
 
 KERNEL __launch_bounds__(STRIPE_THREADS)

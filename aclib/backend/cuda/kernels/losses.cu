@@ -1,4 +1,4 @@
-// Softmax losses and class centroids.
+// Softmax losses, sigmoid losses and class centroids.
 
 // One warp per row.
 KERNEL log_softmax(float* logits, int rows, int columns, int pitch) {
@@ -40,6 +40,61 @@ KERNEL cross_entropy(const float* logits, const int* labels, float weight, float
   }
   loss = warp_sum(loss);
   if (lane == 0) totals[row] += weight * loss;
+}
+
+// One thread per logit.
+KERNEL sigmoid(float* logits, int rows, int columns, int pitch) {
+  offset row = thread_number() / columns;
+  if (row >= rows) return;
+  float* logit = logits + row * pitch + thread_number() % columns;
+  *logit = 1 / (1 + expf(-*logit));
+}
+
+// The log of the probability; for the negated logit, the log of its complement.
+INLINE float log_sigmoid(float logit) { return (logit < 0 ? logit : 0) - log1pf(expf(-fabsf(logit))); }
+
+// One warp per scene and class. Tagged probabilities count relative to the largest, so that their sums never vanish.
+KERNEL binary_cross_entropy(const float* logits, const float* targets, float positive_weight, float tag_weight,
+                            real* delta, float* totals, int scenes, int times, int classes, int pitch) {
+  offset scene = thread_number() / WARP / classes;
+  if (scene >= scenes) return;
+  int lane = threadIdx.x % WARP;
+  offset column = thread_number() / WARP % classes;
+  offset first = (scene * times + lane) * pitch + column, end = (scene + 1) * times * pitch, step = WARP * pitch;
+
+  float top = LOWEST;
+  for (offset place = first; place < end; place += step)
+    if (targets[place] == TAGGED) top = fmaxf(top, log_sigmoid(logits[place]));
+  top = warp_max(top);
+
+  float tagged = 0, sum = 0, squares = 0;
+  for (offset place = first; place < end; place += step) {
+    if (targets[place] != TAGGED) continue;
+    float relative = expf(log_sigmoid(logits[place]) - top);
+    tagged += 1;
+    sum += relative;
+    squares += relative * relative;
+  }
+  tagged = warp_sum(tagged);
+  sum = warp_sum(sum);
+  squares = warp_sum(squares);
+
+  float loss = 0;
+  for (offset place = first; place < end; place += step) {
+    float target = targets[place], gradient = 0;
+    float log_present = log_sigmoid(logits[place]), log_absent = log_sigmoid(-logits[place]);
+    if (target >= 0) {
+      loss -= positive_weight * target * log_present + (1 - target) * log_absent;
+      gradient = (1 - target) * expf(log_present) - positive_weight * target * expf(log_absent);
+    } else if (target == TAGGED) {
+      float relative = expf(log_present - top);
+      loss -= tag_weight * (top + logf(squares / sum));
+      gradient = tag_weight * tagged * relative * (1 / sum - 2 * relative / squares) * expf(log_absent);
+    }
+    put(delta + place, gradient / times);
+  }
+  loss = warp_sum(loss);
+  if (lane == 0) atomicAdd(&totals[scene], loss / times);
 }
 
 // One warp per row and class.
