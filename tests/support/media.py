@@ -28,17 +28,25 @@ def level(samples):
     return 10 * np.log10(np.mean(np.square(samples, dtype=float)))
 
 
-def encode(path, codec, parts, rate=16000, layout="mono", video_seconds=0, **options):
+def encode(path, codec, parts, rate=16000, layout="mono", video_seconds=0, tags=(), **options):
     """`parts` maps start times to samples, which every channel gets."""
+    channels = av.AudioLayout(layout).nb_channels
     with av.open(path, "w", options=options) as file:
+        file.metadata.update(tags)
         pictures = video_seconds and file.add_stream("mpeg4", rate=10, width=32, height=32)
-        sound = file.add_stream(codec, rate=rate, layout=layout, bit_rate=96000)
+        sound = file.add_stream(codec, rate=rate, layout=layout, bit_rate=max(96000, 48000 * channels))
         packets = []
         for _ in range(round(video_seconds * 10)):
             packets += pictures.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)))
         for start, samples in parts.items():
-            frame = av.AudioFrame.from_ndarray(np.tile(samples, (sound.layout.nb_channels, 1)), "fltp", layout)
+            frame = av.AudioFrame.from_ndarray(
+                np.tile(samples, (channels, 1)), "fltp", layout
+            )
             frame.sample_rate, frame.pts, frame.time_base = rate, round(start * rate), Fraction(1, rate)
             packets += sound.encode(frame)
         file.mux([*packets, *sound.encode(None), *(pictures.encode(None) if pictures else ())])
     return path
+
+
+def riff_chunk(name, content):
+    return name + len(content).to_bytes(4, "little") + content + bytes(len(content) % 2)

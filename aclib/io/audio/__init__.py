@@ -3,7 +3,7 @@
 import itertools
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -15,7 +15,7 @@ from aclib.core import limits
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
 from aclib.core.progress import log
-from aclib.io.audio import sndfile
+from aclib.io.audio import audiomoth, sndfile
 from aclib.io.audio.blocks import Block, as_floats
 from aclib.io.audio.containers import inspect_container
 from aclib.io.audio.live import LiveStream, Pcm
@@ -27,10 +27,15 @@ MOST_ARRAY_CHANNELS = 64  # more means that the array is channels x samples
 LOUDEST_SAMPLE = 2.0**32  # some tools write floats on an integer scale; nothing real is louder
 
 
-def read_audio(location: str | Path, rate: int) -> Iterator[Matrix]:
-    """Blocks of samples within 1. A string may also be `-` or `command |`; a Path is always a file."""
+def read_audio(
+    location: str | Path, rate: int, note_own_rate: Callable[[int], object] = lambda _: None
+) -> Iterator[Matrix]:
+    """Yield blocks of mono samples within 1. A string may also be `-` or `command |`; a Path is always a file.
+
+    `note_own_rate` is called with the file's own sample rate, and again if that changes.
+    """
     with _seekable(location) as file:
-        yield from _as_mono(_decode(file), rate, location)
+        yield from _as_mono(_decode(file, location), rate, location, note_own_rate)
 
 
 def follow_audio(descriptor: int, rate: int, raw: Pcm | None = None) -> Iterator[Matrix]:
@@ -43,7 +48,7 @@ def follow_audio(descriptor: int, rate: int, raw: Pcm | None = None) -> Iterator
     with tempfile.TemporaryFile(buffering=0) as copy, open(descriptor, "rb", closefd=False) as pipe:
         copy.write(stream.head)
         shutil.copyfileobj(pipe, copy)
-        yield from _as_mono(_decode(copy), rate, "-")
+        yield from _as_mono(_decode(copy, "-"), rate, "-")
 
 
 def convert_audio(samples: np.ndarray, own_rate: int, rate: int) -> Iterator[Matrix]:
@@ -62,9 +67,12 @@ def convert_audio(samples: np.ndarray, own_rate: int, rate: int) -> Iterator[Mat
     return _as_mono(_checked(blocks), rate, "the array")
 
 
-def _as_mono(blocks: Iterable[Block], rate: int, name: str | Path) -> Iterator[Matrix]:
+def _as_mono(
+    blocks: Iterable[Block], rate: int, name: str | Path, note_own_rate: Callable[[int], object] = lambda _: None
+) -> Iterator[Matrix]:
     total = 0
     for own_rate, run in itertools.groupby(_mix_down(blocks, name), key=lambda block: block.rate):
+        note_own_rate(own_rate)
         for samples in _resample((block.samples for block in run), own_rate, rate):
             total += len(samples)
             yield samples
@@ -74,7 +82,7 @@ def _as_mono(blocks: Iterable[Block], rate: int, name: str | Path) -> Iterator[M
 
 def sample_rate_of(location: str | Path) -> int:
     with _seekable(location) as file:
-        for block in _decode(file):
+        for block in _decode(file, location):
             return block.rate
     raise AclibError("holds no audio samples")
 
@@ -82,7 +90,7 @@ def sample_rate_of(location: str | Path) -> int:
 def duration_of(location: str | Path) -> float:
     """Seconds, by counting decoded samples."""
     with _seekable(location) as file:
-        return sum(len(block.samples) / block.rate for block in _decode(file))
+        return sum(len(block.samples) / block.rate for block in _decode(file, location))
 
 
 @contextmanager
@@ -102,14 +110,14 @@ def _seekable(location: str | Path) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _decode(file: IO[bytes]) -> Iterator[Block]:
+def _decode(file: IO[bytes], name: str | Path) -> Iterator[Block]:
     container = inspect_container(file)
     blocks = sndfile.decode(file, MIX_WINDOW_SECONDS) if container.suits_sndfile else None
     if blocks is None:
         from aclib.io.audio import ffmpeg
 
-        blocks = ffmpeg.decode(file, container, MIX_WINDOW_SECONDS)
-    return _checked(blocks)
+        blocks = ffmpeg.decode(file, container, MIX_WINDOW_SECONDS, name)
+    return _checked(audiomoth.with_pauses_restored(blocks) if container.from_audiomoth else blocks)
 
 
 def _checked(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -1,7 +1,6 @@
 """MP3, video and every other format through FFmpeg's libraries."""
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -11,31 +10,37 @@ import numpy as np
 from aclib.core import limits
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
-from aclib.io.audio import mp3
-from aclib.io.audio.blocks import Block, as_floats
+from aclib.io.audio import amr, flac, mp3
+from aclib.io.audio.blocks import Block, as_floats, silence
 from aclib.io.audio.containers import Container
 from aclib.io.audio.window import Window
 
 GAP_SECONDS = 0.02  # timestamps jitter by less; codec frames are longer
 MISSING_SECONDS = 0.2  # codec delay and padding explain less
-FORMATS_WITH_TRACK_LENGTH = ("mov", "flac", "asf", "wv", "ape", "caf", "w64", "au")
+FORMATS_WITH_TRACK_LENGTH = ("mov", "asf", "wv", "ape", "caf", "w64", "au")
 FORMATS_WITH_TOTAL_LENGTH = ("matroska", "flv", "avi")
 FORMATS_WITHOUT_TIMESTAMPS = ("mp3", "aac", "wav", "flac", "ac3", "amr")
 
 
-def decode(file: IO[bytes], container: Container, block_seconds: int) -> Iterator[Block]:
-    return _regroup(_frames(file, container), block_seconds)
+def decode(file: IO[bytes], container: Container, block_seconds: int, name: object) -> Iterator[Block]:
+    """Yield the file's audio in blocks of one length. `name` is for warnings."""
+    return _regroup(_frames(file, container, name), block_seconds)
 
 
-def _frames(file: IO[bytes], container: Container) -> Iterator[Block]:
-    for start, end in itertools.pairwise([*container.starts, file.seek(0, os.SEEK_END)]):
+def _frames(file: IO[bytes], container: Container, name: object) -> Iterator[Block]:
+    for start, end in itertools.pairwise([*container.starts, container.end or Window(file).size]):
         with _open(file, start, end, container) as media:
+            if media.format.name == "flac":
+                info = flac.StreamInfo.parse(_audio_track(media).codec_context.extradata or b"")
+                frames = _Timeline(media, container).frames()
+                yield from flac.checked_length(frames, Window(file, start, end), info, name)
+                continue
             if media.format.name != "mp3":
-                yield from _timeline(media, container)
+                yield from _Timeline(media, container).frames()
                 continue
         for part in mp3.parts(file):
             with _open(file, *part, container, "mp3") as media:
-                yield from _timeline(media, container)
+                yield from _Timeline(media, container).frames()
 
 
 def _open(file: IO[bytes], start: int, end: int, container: Container, form: str | None = None) -> Any:
@@ -50,67 +55,93 @@ def _open(file: IO[bytes], start: int, end: int, container: Container, form: str
         raise AclibError("not an audio or video file, or its header is damaged") from None
 
 
-def _timeline(media: Any, container: Container) -> Iterator[Block]:
-    """Decoded frames, with silence where the sound starts late, pauses, or ends before the picture."""
+class _Timeline:
+    """The best audio track of an open file, with silence where it starts late, pauses, or ends before the picture."""
+
+    def __init__(self, media: Any, container: Container) -> None:
+        self._media = media
+        self._container = container
+        self._format = media.format.name.split(",")[0]
+        self._track = _audio_track(media)
+        self._pictures = [s for s in media.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        self._origin = _start_of([self._track, *self._pictures]) if self._pictures else None  # on the file's clock
+        self._packets_end = 0.0  # of all tracks, on the file's clock
+        self._picture_end = 0.0
+        self._seconds = 0.0  # given out so far
+        self._rate = 0
+
+    def frames(self) -> Iterator[Block]:
+        for frame in self._decoded():
+            self._rate = frame.sample_rate
+            if self._format not in FORMATS_WITHOUT_TIMESTAMPS and frame.time is not None:
+                self._origin = frame.time if self._origin is None else self._origin
+                least_gap = GAP_SECONDS if self._seconds else 0
+                yield from self._silence_until(frame.time, least_gap, frame.layout.nb_channels)
+            samples = _samples(frame)
+            self._seconds += len(samples) / self._rate
+            yield Block(samples, self._rate)
+        self._check_complete()
+        if self._rate and self._pictures:
+            yield from self._silence_until(self._picture_end, GAP_SECONDS, 1)
+
+    def _decoded(self) -> Iterator[Any]:
+        """Yield the track's `av.AudioFrame`s, noting on the way how far every track reaches."""
+        amr_variant = amr.VARIANTS.get(self._track.name) if self._track.codec_context.channels == 1 else None
+        try:
+            for packet in self._media.demux():
+                self._note_end_of(packet)
+                if packet.stream is not self._track:
+                    continue
+                if packet.is_corrupt and not self._container.length_unknown:
+                    raise AclibError("a packet is incomplete")
+                yield from amr.decode_packet(packet, amr_variant) if amr_variant else packet.decode()
+        except (av.FFmpegError, AclibError) as error:
+            cause = error.strerror if isinstance(error, av.FFmpegError) else error
+            promised = self._track.duration and self._format in (*FORMATS_WITH_TRACK_LENGTH, "flac")
+            of_total = f" of {float(self._track.duration * self._track.time_base):.3f} s" if promised else ""
+            raise AclibError(f"truncated or damaged at {self._seconds:.3f} s{of_total}: {cause}") from None
+
+    def _note_end_of(self, packet: Any) -> None:
+        if packet.pts is None or not packet.time_base:
+            return
+        end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+        self._packets_end = max(self._packets_end, end)
+        if packet.stream in self._pictures:
+            self._picture_end = max(self._picture_end, end)
+
+    def _silence_until(self, time: float, least_gap: float, channels: int) -> Iterator[Block]:
+        gap = time - (self._origin or 0) - self._seconds
+        if gap > least_gap:
+            limits.check("a gap in the sound, in seconds,", round(gap), limits.GAP_SECONDS)
+            samples = round(gap * self._rate)
+            self._seconds += samples / self._rate
+            yield from silence(samples, self._rate, channels)
+
+    def _check_complete(self) -> None:
+        if self._format in FORMATS_WITH_TRACK_LENGTH and self._track.duration:
+            promised, found = float(self._track.duration * self._track.time_base), self._seconds
+        elif self._format in FORMATS_WITH_TOTAL_LENGTH and self._media.duration:
+            promised, found = self._media.duration / av.time_base, self._packets_end
+        else:
+            return
+        if found < promised - MISSING_SECONDS:
+            raise AclibError(f"truncated: the header says {promised:.3f} s, {found:.3f} s are present")
+
+
+def _audio_track(media: Any) -> Any:
     track = media.streams.best("audio") or next(iter(media.streams.audio), None)
     if track is None:
         raise AclibError("no audio stream")
     if track.codec_context is None:
         raise AclibError("its audio codec is unknown")
     track.codec_context.options = {"err_detect": "crccheck+explode"} if track.name == "flac" else {}
-    form = media.format.name.split(",")[0]
-    timed = form not in FORMATS_WITHOUT_TIMESTAMPS
-    pictures = [s for s in media.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    origin = _start_of([track, *pictures]) if pictures else None
-    seconds, rate, packets_end, picture_end = 0.0, 0, 0.0, 0.0
-    try:
-        for packet in media.demux():
-            if packet.pts is not None and packet.time_base:
-                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                packets_end = max(packets_end, end)
-                picture_end = max(picture_end, end) if packet.stream in pictures else picture_end
-            if packet.stream is not track:
-                continue
-            if packet.is_corrupt and not container.length_unknown:
-                raise AclibError(f"truncated or damaged at {seconds:.3f} s")
-            for frame in packet.decode():
-                rate = frame.sample_rate
-                if timed and frame.time is not None:
-                    origin = frame.time if origin is None else origin
-                    if (gap := frame.time - origin - seconds) > (GAP_SECONDS if seconds else 0):
-                        yield from _silence(gap, rate, frame.layout.nb_channels)
-                        seconds += round(gap * rate) / rate
-                samples = _samples(frame)
-                seconds += len(samples) / rate
-                yield Block(samples, rate)
-    except av.FFmpegError as error:
-        raise AclibError(f"truncated or damaged at {seconds:.3f} s: {error.strerror}") from None
-    _check_complete(media, track, form, packets_end, seconds)
-    if rate and pictures and (gap := picture_end - (origin or 0) - seconds) > GAP_SECONDS:
-        yield from _silence(gap, rate, 1)
+    return track
 
 
 def _start_of(streams: list[Any]) -> float:
-    """When the first picture shows; sound that starts earlier moves the origin, as in a player."""
+    """Return when the first picture shows. Sound that starts earlier moves the origin, as in a player."""
     sound, *pictures = (float((stream.start_time or 0) * stream.time_base) for stream in streams)
     return min(max(sound, 0.0), *pictures)
-
-
-def _check_complete(media: Any, track: Any, form: str, packets_end: float, seconds: float) -> None:
-    if form in FORMATS_WITH_TRACK_LENGTH and track.duration:
-        promised, found = float(track.duration * track.time_base), seconds
-    elif form in FORMATS_WITH_TOTAL_LENGTH and media.duration:
-        promised, found = media.duration / av.time_base, packets_end
-    else:
-        return
-    if found < promised - MISSING_SECONDS:
-        raise AclibError(f"truncated: the header says {promised:.3f} s, {found:.3f} s are present")
-
-
-def _silence(seconds: float, rate: int, channels: int) -> Iterator[Block]:
-    limits.check("a gap in the sound, in seconds,", round(seconds), limits.GAP_SECONDS)
-    for remaining in range(round(seconds * rate), 0, -rate):
-        yield Block(np.zeros((min(remaining, rate), channels), np.float32), rate)
 
 
 def _samples(frame: Any) -> Matrix:

@@ -3,7 +3,6 @@
 import io
 import os
 import select
-import struct
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,12 +12,14 @@ import soundfile
 
 from aclib.core import limits
 from aclib.core.errors import AclibError
+from aclib.io.audio import audiomoth, wav
 from aclib.io.audio.blocks import Block
-from aclib.io.audio.containers import WAV_MAGIC, is_placeholder_size
+from aclib.io.audio.window import Window
 
 SAMPLE_BYTES = {"PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8, "ULAW": 1, "ALAW": 1}
 READ_BYTES = 1 << 20
 MOST_HEADER_BYTES = 1 << 26
+LOOK_AHEAD_BYTES = wav.DISK_BLOCK_BYTES + 1  # past the declared end of the samples, to see what follows them
 PAUSE_SECONDS = 0.25  # the longest that samples wait for more before they are worked on
 
 
@@ -42,9 +43,11 @@ class Pcm:
 class LiveStream:
     def __init__(self, descriptor: int, raw: Pcm | None) -> None:
         """`raw` says what the stream holds if it has no WAV header."""
-        self._descriptor, self._declared = descriptor, None
-        self.head = self._read(12)
-        if self.head[:4] in WAV_MAGIC and self.head[8:] == b"WAVE":
+        self._descriptor = descriptor
+        self._header: wav.WavHeader | None = None
+        self._from_audiomoth = False
+        self.head = self._read(wav.PREAMBLE_BYTES)  # what has been read and not yet used
+        if wav.is_wav(self.head):
             self.pcm = self._read_wav_header()
             if raw and (self.pcm is None or self.pcm.rate != raw.rate):
                 raise AclibError("this is a WAV stream, whose header contradicts --rate")
@@ -55,6 +58,10 @@ class LiveStream:
 
     def blocks(self, mix_seconds: int) -> Iterator[Block]:
         """An empty block marks a pause. Several channels come in the same windows as from a file, to mix down alike."""
+        blocks = self._decoded(mix_seconds)
+        return audiomoth.with_pauses_restored(blocks) if self._from_audiomoth else blocks
+
+    def _decoded(self, mix_seconds: int) -> Iterator[Block]:
         assert self.pcm
         pcm, waiting = self.pcm, bytearray()
         unit = pcm.frame_bytes * (mix_seconds * pcm.rate if pcm.channels > 1 else 1)
@@ -71,9 +78,9 @@ class LiveStream:
             yield pcm.decode(bytes(waiting[:size]))
 
     def _read_wav_header(self) -> Pcm | None:
-        while len(chunk := self._read(8)) == 8:
+        while len(chunk := self._read(wav.CHUNK_HEADER.size)) == wav.CHUNK_HEADER.size:
             self.head += chunk
-            name, size = struct.unpack("<4sI", chunk)
+            name, size = wav.CHUNK_HEADER.unpack(chunk)
             if name == b"data":
                 break
             limits.check("the size of the WAV header", len(self.head) + size, MOST_HEADER_BYTES)
@@ -86,30 +93,35 @@ class LiveStream:
             return None
         if info.subtype not in SAMPLE_BYTES:
             return None
-        pcm = Pcm(info.samplerate, info.channels, info.subtype)
-        self.head, self._declared = b"", None if is_placeholder_size(size, pcm.frame_bytes) else size
-        return pcm
+        self._header = wav.read_header(Window(io.BytesIO(self.head)))
+        self._from_audiomoth = audiomoth.is_named_in(self.head)
+        self.head = b""
+        return Pcm(info.samplerate, info.channels, info.subtype)
 
     def _sample_bytes(self) -> Iterator[bytes]:
-        if self._declared is not None:
-            present = 0
-            for data in self._arrivals(self._declared):
-                present += len(data)
-                yield data
-            if present < self._declared:
-                raise AclibError(f"truncated: the header says {self._declared:,} bytes of samples, {present:,} came")
-            yield b""
-            self.head = self._read(8 + self._declared % 2)
-            name = self.head[self._declared % 2 :][:4]
-            if name in WAV_MAGIC:
-                raise AclibError("several WAV files are joined end to end; join their samples instead, as sox does")
-            if len(name) < 4 or all(32 <= byte < 127 for byte in name[:3]):  # metadata, and not more samples
-                for _ in self._arrivals():
-                    pass
-                return
+        if self._header and not self._header.has_placeholder_size:
+            yield from self._declared_bytes(self._header)
+            return
         if self.head:
             yield self.head
         yield from self._arrivals()
+
+    def _declared_bytes(self, header: wav.WavHeader) -> Iterator[bytes]:
+        """Yield the samples of a stream that states its size. The last few wait until it is clear where they end."""
+        position = header.size
+        for data in self._arrivals(header.declared_bytes - header.size):
+            position += len(data)
+            yield data
+        yield b""
+        wanted = header.size + header.declared_bytes + LOOK_AHEAD_BYTES - position
+        rest = self._read(wanted)
+        # A stream that goes on has room for any chunk of metadata.
+        size = position + len(rest) + (MOST_HEADER_BYTES if len(rest) == wanted else 0)
+        end = wav.end_of_samples(header, lambda start, count: rest[start - position :][:count], size)
+        yield rest if end is None else rest[: end - position]
+        for data in self._arrivals():  # metadata is read too, so that its writer can finish
+            if end is None:
+                yield data
 
     def _arrivals(self, most: float = np.inf) -> Iterator[bytes]:
         """Empty bytes mark a pause: nothing more is ready, and something has waited long enough."""

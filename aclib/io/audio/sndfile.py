@@ -13,10 +13,17 @@ from aclib.io.audio.blocks import Block
 UNKNOWN_LENGTH = 2**63 - 1
 
 
+class ForwardReader(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read of a seekable file, which is slow in Ogg and hides damaged pages."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def decode(file: IO[bytes], block_seconds: int) -> Iterator[Block] | None:
     """The blocks, or None for a file that is better left to FFmpeg."""
     try:
-        sound = soundfile.SoundFile(os.dup(file.fileno()))
+        sound = ForwardReader(os.dup(file.fileno()))
     except soundfile.LibsndfileError:
         return None
     # libsndfile guesses the length of MPEG audio, and cannot read FLAC that was written to a pipe.
@@ -30,8 +37,6 @@ def _blocks(sound: soundfile.SoundFile, block_seconds: int) -> Iterator[Block]:
     with sound:
         rate, declared, decoded = sound.samplerate, sound.frames, 0
         limits.check("the sample rate", rate, limits.SAMPLE_RATE)
-        # soundfile seeks after each read of a seekable file, which is slow in Ogg and hides damaged pages.
-        sound.seekable = lambda: False
         try:
             while len(samples := sound.read(block_seconds * rate, dtype="float32", always_2d=True)):
                 decoded += len(samples)

@@ -200,3 +200,30 @@ def test_a_garbled_header_gives_samples_or_a_clean_error(tmp_path, name, positio
     except AclibError:
         return
     assert np.isfinite(samples).all()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("mp3", "libmp3lame"), ("m4a", "aac"), ("mka", "flac"), ("avi", "pcm_u8")]
+)
+def test_tags_that_are_not_utf8_do_not_matter(tmp_path, suffix, codec):
+    path = encode(tmp_path / f"a.{suffix}", codec, {0: tone()}, tags={"title": "caf?????", "key?????": "value"})
+    expected, data = decode(path), path.read_bytes()
+    assert b"caf?????" in data
+    path.write_bytes(data.replace(b"?????", b"\xe9\xff\xfe\x80\xc3"))
+    np.testing.assert_array_equal(decode(path), expected)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_aac_with_eight_channels(tmp_path, suffix):
+    """The tone is low enough for the subwoofer's channel."""
+    samples = decode(encode(tmp_path / f"a.{suffix}", "aac", {0: tone(2, 48000, 60)}, 48000, "7.1"))
+    assert len(samples) / 16000 == pytest.approx(2, abs=0.05)
+    assert np.abs(np.fft.rfft(samples[8000:24000])).argmax() == 60
+    assert level(samples) == pytest.approx(-23, abs=1)
+
+
+def test_soundfile_reads_forward_without_seeking(tmp_path, monkeypatch):
+    """It does so because it asks `seekable`, which its documentation does not promise."""
+    soundfile.write(tmp_path / "a.ogg", tone(3), 16000)
+    monkeypatch.delattr(soundfile.SoundFile, "seek")
+    assert len(decode(tmp_path / "a.ogg")) == 48000
