@@ -1,0 +1,106 @@
+"""All the figures of a detector on whole held-out recordings, taken one recording at a time."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aclib.core.arrays import Matrix
+from aclib.core.errors import AclibError, name_some
+from aclib.core.events import Event, Seconds
+from aclib.scoring.detection import Reference, Stretch, count_detections, detection_scores
+from aclib.scoring.psds import ThresholdSweep, sweep_scores
+from aclib.scoring.scores import Scores, Timeline
+from aclib.scoring.spans import TOLERANCE, Times
+from aclib.scoring.tags import score_tags
+
+TIMELINES = 4
+TIMELINE_EVENT_LENGTHS = 60  # a timeline lasts at most so many typical events, so that each can be seen
+SHORTEST_TIMELINE: Seconds = 10.0
+
+
+@dataclass(frozen=True)
+class DetectorOutput:
+    """What a detector made of one recording. Times count from the recording's start."""
+
+    recording: str
+    events: Sequence[Event]
+    probabilities: Matrix  # (frames, classes), after any smoothing and before any threshold
+    start: Seconds  # of the first frame
+    frame_shift: Seconds
+
+    @property
+    def end(self) -> Seconds:
+        return self.start + len(self.probabilities) * self.frame_shift
+
+    def between(self, onset: Seconds, offset: Seconds) -> tuple[Matrix, Times]:
+        """Return the frames that overlap a span, and their `(frames + 1,)` edges cut to it."""
+        first = np.floor((onset + TOLERANCE - self.start) / self.frame_shift)
+        end = np.ceil((offset - TOLERANCE - self.start) / self.frame_shift)
+        first, end = np.clip([first, max(first, end)], 0, len(self.probabilities)).astype(int)
+        edges = self.start + self.frame_shift * np.arange(first, end + 1)
+        return self.probabilities[first:end], np.clip(edges, onset, offset)
+
+
+def score_detector(stretches: Sequence[Stretch], classes: Sequence[str], outputs: Iterable[DetectorOutput]) -> Scores:
+    """Return the F1 figures, false alarms, PSDS, the tag figures, curves and a few timelines.
+
+    `outputs` has one item for each recording of the stretches. Their frames are not kept, so it may be a generator.
+    A reference class that is not among `classes` counts as never found.
+    """
+    stretches_of = defaultdict(list)
+    for stretch in stretches:
+        stretches_of[stretch.recording].append(stretch)
+    sweeps = {label: ThresholdSweep() for label in classes}
+    detections, durations, references, maxima = {}, {}, [], []
+    for output in outputs:
+        detections[output.recording] = output.events
+        durations[output.recording] = output.end
+        for stretch in stretches_of.get(output.recording, ()):
+            reference = Reference(stretch, output.end)
+            _sweep(sweeps, classes, reference, output)
+            frames, _ = output.between(reference.onset, reference.offset)
+            maxima.append(frames.max(axis=0, initial=0))
+            references.append(reference)
+    if missing := sorted(stretches_of.keys() - detections.keys()):
+        raise AclibError(f"the detector gave nothing for {name_some(missing)}")
+    counts = count_detections(stretches, detections, classes, durations)
+    return (
+        detection_scores(counts)
+        | sweep_scores(sweeps, {label: own.hours for label, own in counts.items()})
+        | score_tags(np.reshape(maxima, (-1, len(classes))), classes, [each.targets for each in references])
+        | Scores(classes=list(classes), timelines=_timelines(references, detections))
+    )
+
+
+def _sweep(
+    sweeps: dict[str, ThresholdSweep], classes: Sequence[str], reference: Reference, output: DetectorOutput
+) -> None:
+    for label in reference.events:
+        sweeps.setdefault(label, ThresholdSweep()).events += len(reference.marked(label))
+    for column, label in enumerate(classes):
+        for span in reference.examined(label):
+            frames, edges = output.between(*span)
+            sweeps[label].add(frames[:, column], edges, reference.marked(label))
+
+
+def _timelines(stretches: Sequence[Reference], detections: Mapping[str, Sequence[Event]]) -> list[Timeline]:
+    """Show parts around reference events that are spread evenly over the corpus, and so not picked for their looks."""
+    events = [(stretch, event) for stretch in stretches for event in sorted(stretch.targets.events)]
+    if not events:
+        return []
+    typical = statistics.median(event.offset - event.onset for _, event in events)
+    longest = max(SHORTEST_TIMELINE, TIMELINE_EVENT_LENGTHS * typical)
+    timelines: list[Timeline] = []
+    for number in range(TIMELINES):
+        stretch, event = events[(2 * number + 1) * len(events) // (2 * TIMELINES)]
+        onset = max(stretch.onset, min(event.onset - longest / 2, stretch.offset - longest))
+        offset = min(stretch.offset, onset + longest)
+        if timelines and timelines[-1].recording == stretch.recording and timelines[-1].offset > onset:
+            continue
+        sides = stretch.targets.events, stretch.judged(detections[stretch.recording])
+        marked, detected = ([each for each in side if each.onset < offset and each.offset > onset] for side in sides)
+        timelines.append(Timeline(stretch.recording, onset, offset, marked, detected))
+    return timelines
