@@ -20,5 +20,5 @@ class BuildWithRecipes(build_py):
 
 setup(
     cmdclass={"build_py": BuildWithRecipes},
-    entry_points={"console_scripts": [f"{path.name} = aclib.cli.main:main" for path in (ROOT / "bin").iterdir()]},
+    entry_points={"console_scripts": [f"{path.name} = aclib.__main__:main" for path in (ROOT / "bin").iterdir()]},
 )

@@ -1,3 +1,38 @@
-from aclib.cli.main import main
+"""Where every command starts. It imports next to nothing before it can take a Ctrl-C."""
 
-main()
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        """Unwind, so that temporary files are removed. A scheduler's SIGTERM does so too."""
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    def leave_if_stopped() -> None:
+        if received:
+            os._exit(128 + received[0])  # an ordinary exit would wait for threads that are still decoding
+
+    def on_ignored_error(error: "sys.UnraisableHookArgs") -> None:
+        leave_if_stopped()
+        sys.__unraisablehook__(error)
+
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is for a script's background jobs
+        signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    sys.unraisablehook = on_ignored_error
+    try:
+        from aclib.cli.main import run_command
+
+        run_command()
+    finally:
+        # Whatever the interruption has become by now: a library that is being imported turns it into its own error.
+        leave_if_stopped()
+
+
+if __name__ == "__main__":
+    main()

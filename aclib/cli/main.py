@@ -1,8 +1,7 @@
-"""The entry point of `aclib` and of every stage under its own name."""
+"""The commands: `aclib`, and every stage under its own name."""
 
 import gc
 import os
-import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -88,17 +87,13 @@ def _find_room_for_kernels() -> None:
         atexit.register(room.cleanup)
 
 
-def main() -> None:
+def run_command() -> None:
+    """Run the stage that this program is named after, or else `aclib`."""
     # Stages spread work over --nj threads themselves; BLAS threads on top would oversubscribe the cores.
     os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
     _find_room_for_kernels()
-    # A scheduler's SIGTERM unwinds like Ctrl-C, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     name = Path(sys.argv[0]).name
     try:
         (load_command(name) if name in STAGES else aclib).main(prog_name=name if name in STAGES else "aclib")
-    except SystemExit as leaving:
-        if leaving.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
-            os._exit(int(leaving.code))  # an ordinary exit would wait for threads that are still decoding
+    finally:
         gc.freeze()  # or Python searches every module for garbage on its way out
-        raise
