@@ -32,13 +32,16 @@ class Stage(click.Command):
         )
 
     def invoke(self, ctx: click.Context) -> Any:
+        from aclib.io.overwriting import protecting_inputs
+
         log = logging.getLogger("aclib")
         handler = logging.StreamHandler(sys.stderr)
         handler.setFormatter(logging.Formatter(f"{self.name}: %(message)s"))
         log.handlers, log.propagate = [handler], False
         log.setLevel(logging.INFO)
         try:
-            super().invoke(ctx)
+            with protecting_inputs():
+                super().invoke(ctx)
             sys.stdout.flush()
             return
         except BrokenPipeError:

@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from aclib.core.errors import AclibError
+from aclib.io.overwriting import check_replaceable, content_fingerprint, receipt_path
 
 SUFFIX = ".partial"
 
 
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary name, and rename that file to `path` if the block succeeds."""
+    """Yield a temporary name, and rename that file to `path` if the block succeeds.
+
+    This replaces whatever is there. An output that the user names goes through `binary_output` or `hdf5.create_file`.
+    """
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise AclibError(f"{path}: cannot write here: it is not a regular file")
@@ -56,6 +60,18 @@ def atomic_folder(folder: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
+def with_receipt(path: str | Path, scratch: Path) -> Iterator[None]:
+    """Refuse to replace what aclib did not write, and record that it wrote the `scratch` that will become `path`."""
+    check_replaceable(path)
+    yield
+    check_replaceable(path)  # the block may have taken hours
+    # The receipt comes first and names the old content too, so a kill between the two renames does no harm.
+    contents = [content_fingerprint(each) for each in (scratch, Path(path)) if each.exists()]
+    with atomic_path(receipt_path(path)) as receipt:
+        receipt.write_text("\n".join(contents) + "\n")
+
+
+@contextmanager
 def binary_output(path: str | Path) -> Iterator[BinaryIO]:
     """Standard output for `-`, a pipe or device as it is, and any other file atomically."""
     if path == "-":
@@ -65,7 +81,7 @@ def binary_output(path: str | Path) -> Iterator[BinaryIO]:
         with open(path, "wb") as device:
             yield device
     else:
-        with atomic_path(path) as scratch, scratch.open("wb") as file:
+        with atomic_path(path) as scratch, with_receipt(path, scratch), scratch.open("wb") as file:
             yield file
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,10 +14,10 @@ from aclib.core import limits
 from aclib.core.errors import AclibError, concerning
 from aclib.io.atomic import atomic_path, check_writable
 from aclib.io.media import is_media_name
+from aclib.io.overwriting import note_input, note_output
 from aclib.io.records import FORMAT_VERSION, StepRecord, check_version, parse_json
 
 ARCHIVE, MODEL, CHECKPOINT = "aclib archive", "aclib model", "aclib checkpoint"
-TEXT_INPUT = re.compile(r"^(utt2\w+|segments)$|\.(scp|ark|csv|tsv|txt|conf)$", re.IGNORECASE)
 
 
 def kind_of(path: str | Path) -> str | None:
@@ -32,15 +31,21 @@ def kind_of(path: str | Path) -> str | None:
 
 def open_file(path: str | Path, kind: str) -> h5py.File:
     Path(path).open("rb").close()  # a missing or forbidden file gets the system's plain words
+    if kind != CHECKPOINT:  # which is there to be read and then replaced
+        note_input(path)
     with reading(path):
         if not h5py.is_hdf5(path):
             raise AclibError(f"not an {kind}: not an HDF5 file")
         # Files never change once named, so readers need no lock; network file systems often lack one.
         file = h5py.File(path, "r", locking=False)
-        found = _kind(file)
-        if found != kind:
-            raise AclibError(f"this is an {found}, not an {kind}" if found else f"not an {kind}")
-        check_version(file.attrs.get("version"))
+        try:
+            found = _kind(file)
+            if found != kind:
+                raise AclibError(f"this is an {found}, not an {kind}" if found else f"not an {kind}")
+            check_version(file.attrs.get("version"))
+        except BaseException:
+            file.close()
+            raise
         return file
 
 
@@ -55,14 +60,16 @@ def reading(path: str | Path) -> Iterator[None]:
 
 
 def check_output(path: str | Path, kind: str) -> None:
-    """Refuse a name that suggests swapped arguments, which would cost the user an input."""
+    """Refuse to replace anything but an earlier output of this kind, and a name that suggests swapped arguments."""
     if is_media_name(path):
         raise AclibError(f"{path}: an {kind} cannot have the name of an audio or video file; inputs come first")
-    if TEXT_INPUT.search(Path(path).name) and Path(path).is_file() and not kind_of(path):
-        raise AclibError(f"{path}: will not replace this table with an {kind}; inputs come first")
-    found = kind_of(path) if Path(path).is_file() else None
-    if found not in (None, kind):
-        raise AclibError(f"{path}: will not replace an {found} with an {kind}; inputs come first")
+    if Path(path).is_file() and Path(path).stat().st_size:
+        found = kind_of(path)
+        is_damaged_checkpoint = kind == CHECKPOINT and found is None and h5py.is_hdf5(path)
+        if found != kind and not is_damaged_checkpoint:
+            what = f"an {found}" if found else "a file of another kind"
+            raise AclibError(f"{path}: will not replace {what} with an {kind}; inputs come first")
+        note_output(path)
     check_writable(path)
 
 

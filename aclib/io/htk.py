@@ -9,9 +9,10 @@ import numpy as np
 
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError, concerning, name_some
-from aclib.io.atomic import atomic_folder
+from aclib.io.atomic import atomic_folder, with_receipt
 from aclib.io.binary import read_fields, read_values, write_values
 from aclib.io.media import key_for, visible_files
+from aclib.io.overwriting import note_input
 from aclib.io.records import Header, Utterance
 
 FIELDS = ">iihH"  # frames, frame shift, bytes per frame, kind of parameter
@@ -28,6 +29,8 @@ def read_folder(folder: str) -> tuple[float, Iterator[Utterance]]:
     files = [file for file in visible_files(Path(folder)) if file.suffix.lower() in SUFFIXES]
     if not files:
         raise AclibError(f"no file in it ends in {', '.join(SUFFIXES)}")
+    for path in {Path(folder), *files, *(file.resolve().parent for file in files)}:
+        note_input(path)
     frame_shift = _read_file(files[0])[0]
 
     def utterances() -> Iterator[Utterance]:
@@ -50,7 +53,7 @@ def write_folder(folder: str, header: Header, utterances: Iterable[Utterance]) -
     if others := [entry.name for entry in present if entry.suffix != SUFFIX or not entry.is_file()]:
         raise AclibError(f"{folder}: an HTK table needs a folder of its own, and this one holds {name_some(others)}")
     ticks = round(header.frame_shift * TICKS_PER_SECOND)
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(folder) as scratch, with_receipt(folder, scratch):
         written = set()
         for utterance in utterances:
             name = _file_name(utterance.key)

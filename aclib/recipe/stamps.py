@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from aclib import __version__
-from aclib.io.atomic import write_text
+from aclib.io.atomic import atomic_path
 from aclib.io.media import size_and_time
 
 HASHED_BYTES = 1 << 26  # a larger file is known by its size and time
@@ -50,7 +50,8 @@ def read_stamp(output: Path) -> dict[str, Any] | None:
 
 def write_stamp(output: Path, description: dict[str, Any], seconds: float) -> None:
     stamp = {"made_from": description, "output": fingerprint(output), "seconds": seconds}
-    write_text(stamp_path(output), json.dumps(stamp, indent=1))
+    with atomic_path(stamp_path(output)) as scratch:
+        scratch.write_text(json.dumps(stamp, indent=1))
 
 
 class History:

@@ -133,7 +133,7 @@ def test_compressed_htk_files_with_a_checksum(tmp_path):
 def test_keys_never_leave_an_htk_folder(tmp_path):
     matrices = dict.fromkeys(["..", "../up", str(tmp_path / "absolute"), "a%2Fb", "a/b"], MATRICES["a"])
     save("htk:out", matrices)
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert {path.name for path in tmp_path.iterdir()} == {"out", ".out.aclib"}
     assert sorted(load("htk:out")) == sorted(matrices)
 
 
@@ -229,6 +229,7 @@ def test_files_of_the_wrong_kind_or_version_say_so(tmp_path):
 @given(position=st.floats(0, 1), junk=st.binary(max_size=8), removed=st.integers(0, 8))
 def test_garbled_tables_give_matrices_or_a_clean_error(tmp_path, form, position, junk, removed):
     path = tmp_path / ("t/a.htk" if form == "htk:t" else "t")
+    path.unlink(missing_ok=True)
     data = stream_bytes() if form == "stream" else save(form, {"a": MATRICES["a"]}) and path.read_bytes()
     at = int(position**2 * len(data))
     path.write_bytes(data[:at] + junk + data[at + removed :])
