@@ -14,12 +14,15 @@ from aclib.core.errors import AclibError
 from aclib.io import hdf5
 from aclib.io.records import Header, Table, Utterance
 from aclib.io.rows import lazy_if_long
+from aclib.io.shared_context import SharedContext
 
 CHUNK_BYTES = 1 << 16
 TRANSFER_BYTES = 1 << 23
 
 
 class Archive:
+    """An open archive. Keys are addressed by their position in `keys`."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = str(path)
         self._file = file = hdf5.open_file(path, hdf5.ARCHIVE)
@@ -32,15 +35,25 @@ class Archive:
             self.lengths = np.diff(self.offsets)
             self.starts = hdf5.read_array(file, "starts")
             self.margins = hdf5.read_array(file, "margins").astype(np.int64).reshape(-1, 2)
-            self._context_offsets = np.concatenate([[0], np.cumsum(self.margins.sum(axis=1))])
+            self._context_starts = self._read_context_starts()
             self._check_index()
+
+    def _read_context_starts(self) -> np.ndarray:
+        """Return the row of `context` at which each key's left and right margin start: (keys, 2)."""
+        if "context_starts" in self._file:
+            return hdf5.read_array(self._file, "context_starts").astype(np.int64).reshape(-1, 2)
+        # Formats 1 and 2 share nothing, so each margin follows the one before it.
+        return self.margins.cumsum().reshape(-1, 2) - self.margins
 
     def _check_index(self) -> None:
         counts = {len(self.keys), len(self.lengths), len(self.starts), len(self.margins), len(self._file["sources"])}
         if (
             len(counts) != 1
             or (self.offsets[0], self.offsets[-1]) != (0, len(self._data))
-            or self._context.shape != (self._context_offsets[-1], self.header.width)
+            or self._context.shape[1:] != (self.header.width,)
+            or self._context_starts.shape != self.margins.shape
+            or (self._context_starts < 0).any()
+            or (self._context_starts > len(self._context) - self.margins).any()
             or (self.lengths < 1).any()
             or (self.margins < 0).any()
         ):
@@ -106,13 +119,14 @@ class Archive:
             first = last
 
     def _rows(self, index: int, low: int, high: int) -> Matrix:
-        """Counted from the key's first frame, so its left margin is negative."""
+        """Return rows `low` to `high`, counted from the key's first frame, so that its left margin is negative."""
         base, length = self.offsets[index], int(self.lengths[index])
-        middle = self._context_offsets[index] + self.margins[index, 0]
+        left_start, right_start = self._context_starts[index]
+        left_end = left_start + self.margins[index, 0]
         spans = (
-            (self._context, middle + low, middle + min(high, 0)),
+            (self._context, left_end + low, left_end + min(high, 0)),
             (self._data, base + max(low, 0), base + min(high, length)),
-            (self._context, middle + max(low - length, 0), middle + high - length),
+            (self._context, right_start + max(low - length, 0), right_start + high - length),
         )
         parts = [self._read(*span) for span in spans if span[1] < span[2]]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -120,8 +134,10 @@ class Archive:
     def _utterance(self, index: int, frames: Matrix) -> Utterance:
         left, right = self.margins[index].tolist()
         if left or right:
-            around = self._read(self._context, self._context_offsets[index], self._context_offsets[index + 1])
-            frames = np.concatenate([around[:left], frames, around[left:]])
+            left_start, right_start = self._context_starts[index].tolist()
+            before = self._read(self._context, left_start, left_start + left)
+            after = self._read(self._context, right_start, right_start + right)
+            frames = np.concatenate([before, frames, after])
         return Utterance(self.keys[index], frames, self.sources[index], float(self.starts[index]), (left, right))
 
     def _read(self, dataset: h5py.Dataset, first: int, last: int) -> Matrix:
@@ -131,20 +147,20 @@ class Archive:
 
 def write_archive(path: str | Path, header: Header, utterances: Iterable[Utterance]) -> None:
     with hdf5.create_file(path, hdf5.ARCHIVE) as file:
-        data, context = _GrowingDataset(file, "data", header.width), _GrowingDataset(file, "context", header.width)
+        data = _GrowingDataset(file, "data", header.width)
+        context = _GrowingDataset(file, "context", header.width)
+        shared = SharedContext(header, context.append)
         keys, sources, starts, margins, offsets = [], [], [], [], [0]
         for utterance in utterances:
-            left, right = utterance.margins
             for block in utterance.blocks():
                 data.append(block)
-            if left or right:
-                context.append(utterance.padded[:left])
-                context.append(utterance.padded[len(utterance.padded) - right :])
+            shared.add(utterance)
             keys.append(utterance.key)
             sources.append(utterance.source)
             starts.append(utterance.start)
             margins.append(utterance.margins)
             offsets.append(offsets[-1] + utterance.length)
+        file["context_starts"] = shared.finish()
         data.flush()
         context.flush()
         file.attrs["frame_shift"] = header.frame_shift
@@ -163,19 +179,25 @@ class _GrowingDataset:
     def __init__(self, file: h5py.File, name: str, width: int) -> None:
         chunk = (max(1, CHUNK_BYTES // (4 * width)), width)
         self._dataset = file.create_dataset(name, (0, width), np.float32, maxshape=(None, width), chunks=chunk)
-        self._waiting: list[Matrix] = []
-        self._waiting_bytes = 0
+        # Rows are copied here, because a waiting view would keep the whole of its recording in memory.
+        self._buffer = np.empty((max(1, TRANSFER_BYTES // (4 * width)), width), np.float32)
+        self._waiting = 0
 
     def append(self, rows: Matrix) -> None:
-        self._waiting.append(rows)
-        self._waiting_bytes += rows.nbytes
-        if self._waiting_bytes >= TRANSFER_BYTES:
+        if self._waiting + len(rows) > len(self._buffer):
             self.flush()
+        if len(rows) > len(self._buffer):
+            self._write(rows)
+            return
+        self._buffer[self._waiting : self._waiting + len(rows)] = rows
+        self._waiting += len(rows)
 
     def flush(self) -> None:
-        if self._waiting_bytes:
-            rows = self._waiting[0] if len(self._waiting) == 1 else np.concatenate(self._waiting)
-            end = len(self._dataset)
-            self._dataset.resize(end + len(rows), axis=0)
-            self._dataset[end:] = rows
-        self._waiting, self._waiting_bytes = [], 0
+        if self._waiting:
+            self._write(self._buffer[: self._waiting])
+        self._waiting = 0
+
+    def _write(self, rows: Matrix) -> None:
+        end = len(self._dataset)
+        self._dataset.resize(end + len(rows), axis=0)
+        self._dataset[end:] = rows

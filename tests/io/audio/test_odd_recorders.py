@@ -39,7 +39,7 @@ def decode_live(path, rate=16000):
 )
 def test_features_durations_and_live_input_have_the_true_length(tmp_path, name, seconds, warning):
     messages = run("extract-feats", RECORDERS / name, tmp_path / "out.h5").stderr
-    assert f"{name}: {warning}" in messages if warning else "warning" not in messages
+    assert f"{name}: {warning}" in messages if warning else messages == ""
     (frames,) = load(tmp_path / "out.h5").values()
     assert len(frames) == 100 * seconds - 2
     assert duration_of(RECORDERS / name) == pytest.approx(seconds)
