@@ -1,14 +1,10 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from aclib.cli import options
 from aclib.cli.stage import stage
-
-if TYPE_CHECKING:
-    from aclib.corpus.datadir import DataDir
-    from aclib.features.frontend import FrontEnd
 
 
 class SampleRate(click.ParamType):
@@ -40,7 +36,7 @@ class SampleRate(click.ParamType):
 @click.argument("target", metavar="OUT")
 def command(
     source: str, target: str, like: str | None, margin: float, skip_bad: bool, nj: int | None, allow_commands: bool,
-    scheduler: str | None, **settings: Any,
+    scheduler: str | None, kind: str, sample_rate: int | str, **settings: Any,
 ) -> None:  # fmt: skip
     """Compute features from audio or video.
 
@@ -52,33 +48,25 @@ def command(
       extract-feats data/ mfcc.h5
       extract-feats --like final.mdl new-data/ feats.h5
     """
-    from aclib.corpus.extraction import extract
-    from aclib.corpus.sources import read_source
-    from aclib.parallel.dispatch import open_jobs
-
-    data = read_source(source, allow_commands)
-    front_end = _new_front_end(data, nj, **settings) if like is None else _front_end_of(like, settings)
-    with open_jobs(nj, None if "-" in data.recordings.values() else scheduler) as jobs:
-        extract(data, front_end, target, margin, skip_bad, jobs)
-
-
-def _new_front_end(data: "DataDir", nj: int | None, kind: str, **settings: Any) -> "FrontEnd":
-    from aclib.corpus.sources import corpus_rate
+    from aclib.corpus.extraction import ExtractionOptions, extract
+    from aclib.corpus.sources import front_end_for, read_source
     from aclib.features.frontend import FrontEndOptions
-    from aclib.features.logmel import LogMel
-    from aclib.features.mfcc import Mfcc
-
-    if settings["sample_rate"] == "auto":
-        settings["sample_rate"] = corpus_rate(data, nj)
-    return (Mfcc if kind == "mfcc" else LogMel).create(FrontEndOptions(**settings))
-
-
-def _front_end_of(model: str, settings: dict[str, Any]) -> "FrontEnd":
     from aclib.io.model import read_model
     from aclib.steps.pipeline import front_end_of
 
+    data = read_source(source, allow_commands)
+    if like is not None:
+        _refuse_beside_like({"kind", "sample_rate", *settings})
+        front_end = front_end_of(read_model(like))
+    else:
+        if sample_rate != "auto":
+            settings["sample_rate"] = sample_rate
+        front_end = front_end_for(data, kind, FrontEndOptions(**settings), sample_rate == "auto", nj)
+    extract(data, front_end, target, ExtractionOptions(margin, skip_bad, nj, scheduler))
+
+
+def _refuse_beside_like(names: set[str]) -> None:
     context = click.get_current_context()
     for option in context.command.params:
-        if option.name in settings and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
+        if option.name in names and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
             raise click.UsageError(f"--like takes every feature setting from the model, so leave out {option.opts[0]}")
-    return front_end_of(read_model(model))

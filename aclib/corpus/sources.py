@@ -1,11 +1,13 @@
-"""What extract-feats is given: a corpus in one of several forms, and its sample rate."""
+"""What extract-feats is given: a corpus in one of several forms, and the settings that follow from it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from aclib.core.errors import AclibError, concerning
 from aclib.core.progress import log
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir, read_wav_scp
+from aclib.features.frontend import FrontEnd, FrontEndOptions
 from aclib.io.audio import sample_rate_of
 from aclib.io.commands import check_command_allowed, is_command
 from aclib.io.media import key_for, source_for
@@ -20,7 +22,7 @@ def read_source(source: str, allow_commands: bool = False) -> DataDir:
         return DataDir({"stdin": "-"}, (Clip("stdin", "stdin", "stdin"),))
     path = Path(source.removeprefix("scp:"))
     if path.is_dir() or path.suffix == ".scp" or source.startswith("scp:"):
-        data = read_data_dir(path, fields=["source"]) if path.is_dir() else read_wav_scp(path)
+        data = _read_folder(path) if path.is_dir() else read_wav_scp(path)
         for name, location in data.recordings.items():
             with concerning(f"{source}: {name}"):
                 check_command_allowed(location, allow_commands)
@@ -29,6 +31,24 @@ def read_source(source: str, allow_commands: bool = False) -> DataDir:
     if is_command(source):
         raise AclibError(f"{source}: to read a command's output, pipe it into `extract-feats - OUT`")
     return DataDir({key: source}, (Clip(key, key, key if path.is_fifo() else source_for(path)),))
+
+
+def _read_folder(folder: Path) -> DataDir:
+    """Labels serve only to compare the classes' recorders, so a corpus that is not fully labelled still extracts."""
+    try:
+        return read_data_dir(folder, fields=["source", "label"])
+    except AclibError:
+        return read_data_dir(folder, fields=["source"])
+
+
+def front_end_for(data: DataDir, kind: str, options: FrontEndOptions, own_rate: bool, threads: int | None) -> FrontEnd:
+    """Return a new front end, `mfcc` or `logmel`. With `own_rate`, the corpus's sample rate replaces the option's."""
+    from aclib.features.logmel import LogMel
+    from aclib.features.mfcc import Mfcc
+
+    if own_rate:
+        options = replace(options, sample_rate=corpus_rate(data, threads))
+    return (Mfcc if kind == "mfcc" else LogMel).create(options)
 
 
 def corpus_rate(data: DataDir, workers: int | None) -> int:

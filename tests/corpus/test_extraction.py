@@ -1,11 +1,17 @@
+import pickle
 import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
+from aclib.corpus.datadir import read_data_dir
+from aclib.corpus.extracted import Recording, extract_recording
+from aclib.features.frontend import FrontEndOptions
+from aclib.features.mfcc import Mfcc
 from aclib.io import audio
 from aclib.io.tables import read_table
-from tests.support.media import write_wav
+from tests.support.media import noise, write_wav
 from tests.support.stages import ODD, assert_same, load, refused, run
 
 
@@ -73,3 +79,25 @@ def test_the_corpus_rate_keeps_sounds_above_8_khz(tmp_path):
     assert read_table("a.h5").header.steps[0].options["sample_rate"] == 44100
     peaks = {key: np.argmax(frames.mean(axis=0)) for key, frames in load("a.h5").items()}
     assert peaks["low"] < 45 < peaks["11000"] < peaks["17000"]
+
+
+def test_many_short_segments_cost_little_more_than_their_recordings(tmp_path):
+    for name in "ab":
+        soundfile.write(tmp_path / f"{name}.wav", noise(20, seed=ord(name)), 16000)
+    (tmp_path / "data/wav.scp").write_text("a a.wav\nb b.wav\n")
+    run("extract-feats", "data", "whole.h5")
+    onsets = np.random.default_rng(0).permutation([*range(200, 800), *range(1500, 1900)])
+    lines = [f"{name}{onset} {name} {onset / 100} {(onset + 1) / 100}\n" for name in "ab" for onset in onsets]
+    (tmp_path / "data/segments").write_text("".join(lines))
+    run("extract-feats", "data", "cut.h5")
+    assert (tmp_path / "cut.h5").stat().st_size < 4 * (tmp_path / "whole.h5").stat().st_size
+    whole = load("whole.h5")
+    for utterance in read_table("cut.h5").utterances:
+        first = int(utterance.key[1:]) - 1
+        np.testing.assert_array_equal(utterance.padded, whole[utterance.key[0]][first - 150 : first + 151])
+
+    # This is what waits in memory, goes into the journal, and comes back from a cluster.
+    recording = Recording("a.wav", read_data_dir("data").clips[: len(onsets)], False)
+    result = extract_recording(recording, Mfcc.create(FrontEndOptions()), 150)
+    assert len(result.frames) == 900 + 649
+    assert max(len(result.to_bytes()), len(pickle.dumps(result))) < 2 * whole["a"].nbytes

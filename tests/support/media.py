@@ -14,6 +14,11 @@ def tone(seconds=1.0, rate=16000, hertz=440.0):
     return (0.1 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
 
 
+def noise(seconds=1.0, rate=16000, seed=0):
+    """White, at -20 dBFS."""
+    return np.random.default_rng(seed).normal(0, 0.1, round(seconds * rate)).astype(np.float32)
+
+
 def write_wav(path, seconds=1.0, rate=16000, hertz=440.0):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, tone(seconds, rate, hertz), rate)
@@ -39,9 +44,7 @@ def encode(path, codec, parts, rate=16000, layout="mono", video_seconds=0, tags=
         for _ in range(round(video_seconds * 10)):
             packets += pictures.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)))
         for start, samples in parts.items():
-            frame = av.AudioFrame.from_ndarray(
-                np.tile(samples, (channels, 1)), "fltp", layout
-            )
+            frame = av.AudioFrame.from_ndarray(np.tile(samples, (channels, 1)), "fltp", layout)
             frame.sample_rate, frame.pts, frame.time_base = rate, round(start * rate), Fraction(1, rate)
             packets += sound.encode(frame)
         file.mux([*packets, *sound.encode(None), *(pictures.encode(None) if pictures else ())])

@@ -1,0 +1,122 @@
+"""The cut-off that a recorder or codec leaves in the spectrum. A model can learn it in place of the sounds."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from aclib.core.arrays import Matrix
+from aclib.core.progress import log
+from aclib.features.frontend import FrontEnd
+
+HISTORY_ENTRY = "bandwidth"  # in a front end's history: that of its corpus's typical recording, in Hz
+
+# A recorder's cut-off never changes, so a few excerpts from the start of the sound show it.
+EXCERPT_SECONDS = 0.02  # rounded up to a power of two of samples
+EXCERPTS_PER_SECOND = 3
+MOST_EXCERPTS = 16
+LEAST_EXCERPTS = 3
+
+LOWEST_BAND_HZ = 500
+BANDS_PER_OCTAVE = 12
+LOWEST_CUT_OFF_HZ = 2500  # below a telephone's; a sound may well end lower than this by itself
+HIGHEST_CUT_OFF_SHARE = 0.85  # of half the sample rate; above it lies the resampler's own cut-off
+CLIFF_BANDS = 3  # the most that a cliff is wide
+CLIFF_DB = 24
+EMPTY_DB = 20  # how far all that is above a cliff lies under all that is below it
+NARROWER_SHARE = 0.7  # of a model's bandwidth; audio with less is worth a warning
+
+
+class BandwidthMeter:
+    """Finds a cliff with nothing above it. Only differences in level count, so the recording level does not."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate = rate
+        self._size = 2 << int(rate * EXCERPT_SECONDS / 2).bit_length()
+        self._excerpts: list[Matrix] = []
+        self._next_start = 0  # of an excerpt, counted from the start of the next block
+
+    @property
+    def has_enough(self) -> bool:
+        return len(self._excerpts) == MOST_EXCERPTS
+
+    def feed(self, samples: Matrix) -> None:
+        """Take the next block of mono samples."""
+        start = self._next_start
+        # A brief clip is one short block, whose excerpts must lie closer together.
+        spacing = max(self._size // 2, min(self._rate, len(samples)) // EXCERPTS_PER_SECOND - self._size)
+        while start + self._size <= len(samples) and not self.has_enough:
+            if samples[start] or samples[start + 1]:  # digital silence says nothing
+                self._excerpts.append(samples[start : start + self._size].copy())
+            start += spacing
+        self._next_start = max(0, start - len(samples))
+
+    def bandwidth(self) -> float | None:
+        """Return the cut-off in Hz, half the sample rate if there is none, or None after too little sound."""
+        if len(self._excerpts) < LEAST_EXCERPTS:
+            return None
+        nyquist = self._rate / 2
+        if nyquist <= LOWEST_CUT_OFF_HZ:
+            return nyquist
+        window, edges = _window_and_band_edges(self._rate, self._size)
+        spectra = np.fft.rfft(np.array(self._excerpts) * window, norm="forward")
+        power = np.vecdot(spectra, spectra, axis=0).real
+        # A mean of decibels, so that a tone does not fill its band.
+        levels = np.add.reduceat(10 * np.log10(power + np.finfo(np.float32).tiny), edges)[:-1] / np.diff(edges)
+        upper_edges_hz = edges[1:] * self._rate / self._size
+        band = _last_band_before_cliff(levels, lowest=int(np.searchsorted(upper_edges_hz, LOWEST_CUT_OFF_HZ)))
+        cut_off = nyquist if band is None else float(upper_edges_hz[band])
+        return cut_off if cut_off < HIGHEST_CUT_OFF_SHARE * nyquist else nyquist
+
+
+@cache
+def _window_and_band_edges(rate: int, size: int) -> tuple[Matrix, np.ndarray]:
+    """Return a window that leaks little, and the FFT bin at which each band starts, followed by the last one's end."""
+    octaves = np.arange(0, np.log2(rate / 2 / LOWEST_BAND_HZ), 1 / BANDS_PER_OCTAVE)
+    edges = np.unique(np.round(LOWEST_BAND_HZ * 2**octaves * size / rate).astype(int))
+    return np.blackman(size).astype(np.float32), edges
+
+
+def _last_band_before_cliff(levels: np.ndarray, lowest: int) -> int | None:
+    """`levels` are in decibels, by band. The answer is at least `lowest`."""
+    strongest_above = np.maximum.accumulate(levels[::-1])[::-1][CLIFF_BANDS:]
+    drop = levels[:-CLIFF_BANDS] - strongest_above
+    if drop.max(initial=0) < CLIFF_DB:
+        return None
+    weakest_below = np.minimum.accumulate(levels)[:-CLIFF_BANDS]
+    # A steep slope is no cliff: it falls about as far in the half octave before.
+    earlier = np.maximum(np.arange(len(drop)) - BANDS_PER_OCTAVE // 2, 0)
+    is_abrupt = weakest_below[earlier] - weakest_below < drop / 2
+    is_empty_above = weakest_below - strongest_above >= EMPTY_DB
+    cliffs = np.flatnonzero((drop >= CLIFF_DB) & is_abrupt & is_empty_above)
+    cliffs = cliffs[cliffs >= lowest]
+    if not len(cliffs):
+        return None
+    top = int(cliffs[0])
+    return top + int(np.count_nonzero(levels[top + 1 : top + CLIFF_BANDS] > levels[top] - CLIFF_DB / 2))
+
+
+def warn_if_narrower(bandwidth: float | None, front_end: FrontEnd, name: object) -> None:
+    """Warn if the bandwidth is well below that of the corpus from which a model's front end comes."""
+    trained = front_end.record.history.get(HISTORY_ENTRY)
+    if bandwidth and isinstance(trained, int | float) and bandwidth < NARROWER_SHARE * trained:
+        log.warning(
+            "%s: nothing lies above %.1f kHz, but the model learned from sound up to %.1f kHz; expect worse results",
+            name,
+            bandwidth / 1000,
+            trained / 1000,
+        )
+
+
+def check_bandwidth(blocks: Iterable[Matrix], front_end: FrontEnd, name: object) -> Iterator[Matrix]:
+    """Pass on one recording's samples, and warn once, within its first seconds, if it is narrower than the model."""
+    remaining = iter(blocks)
+    if HISTORY_ENTRY in front_end.record.history:
+        meter = BandwidthMeter(front_end.sample_rate)
+        for samples in remaining:
+            meter.feed(samples)
+            yield samples
+            if meter.has_enough:
+                break
+        warn_if_narrower(meter.bandwidth(), front_end, name)
+    yield from remaining
