@@ -5,10 +5,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from aclib.cli import options
+from aclib.cli import options, table_options
 from aclib.cli.stage import stage
 
 OPTIONS_OF_KIND = {
+    "auto": (),
     "folders": ("source_pattern",),
     "csv": ("media",),
     "annotations": ("annotations", "background", "point_length", "blocks", "tiers", "skip_bad"),
@@ -49,21 +50,46 @@ class Pattern(click.ParamType):
 @click.option("--tiers", metavar="A,B", default="", help="annotations: TextGrid and ELAN tiers.  [default: all]")
 @click.option("--skip-bad", is_flag=True, help="annotations: report recordings that cannot be read, and go on.")
 @click.option("--esc10", is_flag=True, help="esc: keep only the ten classes of ESC-10.")
-@click.option("--num-folds", type=click.IntRange(min=2), help="Make this many folds, if the corpus has none.")
+@click.option("--test", type=EXISTING, metavar="SOURCE", help="A second corpus, of any kind, as the test part.")
+@click.option(
+    "--test-annotations",
+    metavar="[NAME=]PATH",
+    multiple=True,
+    help="Those of --test, or else of other files in SOURCE.",
+)
+@table_options.columns
+@table_options.encoding
+@click.option(
+    "--num-folds",
+    type=click.IntRange(min=2),
+    help="Make this many folds, if the corpus has none, and check that each can test.",
+)
 @options.seed
 @options.nj
 @click.argument("kind", type=click.Choice(list(OPTIONS_OF_KIND)))
 @click.argument("source", type=EXISTING)
 @click.argument("data_dir", type=click.Path(path_type=Path))
 def command(
-    kind: str, source: Path, data_dir: Path, num_folds: int | None, seed: int, nj: int | None, **own: Any
+    kind: str,
+    source: Path,
+    data_dir: Path,
+    test: Path | None,
+    test_annotations: tuple[str, ...],
+    columns: dict[str, str] | None,
+    encoding: str,
+    num_folds: int | None,
+    seed: int,
+    nj: int | None,
+    **own: Any,
 ) -> None:
     """Describe a corpus as a data directory.
 
     \b
+    auto          whichever of these SOURCE is
     folders       one folder of audio or video files per class
-    csv           a table of file and label, perhaps with fold, source, onset and offset
-    annotations   a folder of recordings, with CSV, TSV, Audacity, TextGrid, ELAN, RTTM or HTK annotations
+    csv           a table of file and label, perhaps with onset, offset, fold, split and source
+    annotations   a folder of recordings, with events or tags in tables or from Audacity, Raven,
+                  BirdNET, Label Studio, Praat, ELAN, RTTM or HTK
     urbansound8k  the official download
     esc           the official download of ESC-50
     kaldi         a data directory, which is checked and copied
@@ -74,35 +100,40 @@ def command(
       prepare-data annotations videos/ data/ --annotations events.csv
     """
     from aclib.core.progress import log
-    from aclib.corpus.annotations import AnnotationOptions, read_annotated
-    from aclib.corpus.clip_table import read_clip_table
-    from aclib.corpus.datadir import read_data_dir, write_data_dirs
-    from aclib.corpus.esc import read_esc
-    from aclib.corpus.folders import read_folders
-    from aclib.corpus.splits import with_folds
-    from aclib.corpus.urbansound8k import read_urbansound8k
+    from aclib.corpus.annotations.corpus import AnnotationOptions
+    from aclib.corpus.datadir import write_data_dirs
+    from aclib.corpus.preparation import Corpus, PreparationOptions, prepare
+    from aclib.corpus.sheets import TableReader
 
+    corpus = Corpus.at(source, own["annotations"], kind)
+    test_corpus = Corpus.at(test or source, test_annotations) if test or test_annotations else None
+    _check_options(corpus.kind, test_corpus.kind if test_corpus else None, own)
+
+    tiers = tuple(filter(None, own["tiers"].split(",")))
+    settings = PreparationOptions(
+        tables=TableReader(columns, encoding),
+        annotation=AnnotationOptions(own["background"], own["point_length"], own["blocks"], tiers, own["skip_bad"]),
+        source_pattern=own["source_pattern"],
+        media=own["media"],
+        only_esc10=own["esc10"],
+        folds=num_folds,
+        seed=seed,
+        workers=nj,
+    )
+    data = prepare(corpus, settings, test_corpus)
+    inputs = [folder for each in (corpus, test_corpus) if each for folder in each.data_dirs]
+    write_data_dirs({data_dir: data}, inputs)
+    sources = {member.source for member in data.members}
+    log.info("%d clips of %d classes from %d sources", len(data.clips), len(data.classes), len(sources))
+
+
+def _check_options(kind: str, test_kind: str | None, own: dict[str, Any]) -> None:
+    """Refuse an option on the command line that neither corpus would use."""
     given = click.get_current_context().get_parameter_source
+    used = {*OPTIONS_OF_KIND[kind], *OPTIONS_OF_KIND[test_kind or kind]}
     for name in own:
-        if name not in OPTIONS_OF_KIND[kind] and given(name) == ParameterSource.COMMANDLINE:
+        is_used = kind == "annotations" if name == "annotations" else name in used
+        if not is_used and given(name) == ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--{name.replace('_', '-')} does not go with `{kind}`")
     if kind == "annotations" and not own["annotations"]:
         raise click.UsageError("`annotations` needs --annotations")
-    tiers = tuple(filter(None, own["tiers"].split(",")))
-    timed = AnnotationOptions(own["background"], own["point_length"], own["blocks"], tiers, own["skip_bad"])
-    readers = {
-        "folders": lambda: read_folders(source, own["source_pattern"], nj),
-        "csv": lambda: read_clip_table(source, own["media"]),
-        "annotations": lambda: read_annotated(source, own["annotations"], timed, nj),
-        "urbansound8k": lambda: read_urbansound8k(source),
-        "esc": lambda: read_esc(source, own["esc10"]),
-        "kaldi": lambda: read_data_dir(source, need_labels=True),
-    }
-    data = readers[kind]()
-    if twins := data.labels_that_differ_by_case():
-        log.warning("these labels differ only in letter case, and count as different classes: %s", ", ".join(twins))
-    if num_folds or data.folds:
-        data = with_folds(data, num_folds or 0, seed)
-    write_data_dirs({data_dir: data})
-    classes, sources = ({getattr(clip, name) for clip in data.clips} for name in ("label", "source"))
-    log.info("%d clips of %d classes from %d sources", len(data.clips), len(classes), len(sources))

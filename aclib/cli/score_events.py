@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from aclib.cli import options
+from aclib.cli import options, table_options
 from aclib.cli.stage import stage
 
 
@@ -18,6 +18,8 @@ from aclib.cli.stage import stage
     help="An offset may also miss by this share of the event's length.",
 )
 @click.option("--onsets-only", is_flag=True, help="Pair events whatever their offsets.")
+@table_options.columns
+@table_options.encoding
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.argument("estimate", type=click.Path(path_type=Path))
 def command(
@@ -28,20 +30,27 @@ def command(
     collar: float,
     offset_share: float,
     onsets_only: bool,
+    columns: dict[str, str] | None,
+    encoding: str,
 ) -> None:
     """Report segment-based and event-based precision, recall, F1 and error rate.
 
-    Both files are tables of filename, onset, offset and event_label, as in DCASE. The defaults are sed_eval's.
+    Each is a file or folder of annotations in any format that prepare-data reads, such as detect's output. The defaults
+    are sed_eval's.
 
     \b
     Example:
       score-events reference.tsv estimate.tsv
     """
     from aclib.corpus.annotations.pairing import read_both
-    from aclib.scoring.events import event_based, segment_based
+    from aclib.corpus.sheets import TableReader
+    from aclib.scoring.events import event_based, examined_only, segment_based
     from aclib.scoring.text import describe_detection
 
-    timelines = read_both(reference, estimate)
+    tables = TableReader(columns, encoding)
+    targets, found = read_both(reference, estimate, tables)
+    tables.finish()
+    timelines = {name: own.events for name, own in targets.items()}, examined_only(found, targets)
     summary = {
         "segment_based": segment_based(*timelines, segment),
         "event_based": event_based(*timelines, collar, None if onsets_only else offset_share),

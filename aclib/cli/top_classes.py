@@ -22,11 +22,11 @@ def command(scores: Path, split_dir: Path, out_dir: Path, count: int) -> None:
       aclib top-classes --count 40 valid.json split/ top40/
     """
     from aclib.core.progress import log
-    from aclib.corpus.datadir import read_data_dir, write_data_dirs
-    from aclib.corpus.splits import PARTS, keep_classes
+    from aclib.corpus.datadir import PARTS, read_data_dir, write_data_dirs
+    from aclib.corpus.splits import keep_classes
     from aclib.recipe.choices import top_classes
 
     classes = top_classes(scores, count)
     log.info("keeping, best first: %s", ", ".join(classes))
     parts = keep_classes({name: read_data_dir(split_dir / name, need_labels=True) for name in PARTS}, classes)
-    write_data_dirs({out_dir / name: part for name, part in parts.items()})
+    write_data_dirs({out_dir / name: part for name, part in parts.items()}, inputs=[split_dir / name for name in PARTS])

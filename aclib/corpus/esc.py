@@ -5,16 +5,20 @@ from pathlib import Path
 from aclib.core.errors import AclibError
 from aclib.corpus.datadir import DataDir
 from aclib.corpus.freesound import find_metadata, read_freesound_clips
-from aclib.corpus.sheets import read_sheet
+from aclib.corpus.sheets import Row, TableReader
 
-COLUMNS = {"file": ["filename"], "fold": ["fold"], "label": ["category"], "source": ["src_file"], "esc10": ["esc10"]}
+METADATA = "meta/esc50.csv"
+HEADINGS = {"file": "filename", "fold": "fold", "label": "category", "source": "src_file", "esc10": "esc10"}
 
 
 def read_esc(root: Path, only_esc10: bool = False) -> DataDir:
-    metadata = find_metadata(root, "meta/esc50.csv")
-    rows = read_sheet(metadata, COLUMNS)
-    if only_esc10:
-        if odd := next((row for row in rows if row["esc10"].casefold() not in ("true", "false", "1", "0")), None):
-            raise AclibError(f"{odd.place}: esc10 is {odd['esc10']!r}, not True or False")
-        rows = [row for row in rows if row["esc10"].casefold() in ("true", "1")]
-    return read_freesound_clips(metadata, rows)
+    metadata = find_metadata(root, METADATA)
+    sheet, columns = TableReader().read(metadata, HEADINGS)
+
+    def is_in_esc10(row: Row) -> bool:
+        answer = row.text(columns["esc10"])
+        if answer.casefold() not in ("true", "false", "1", "0"):
+            raise AclibError(f"{row.place}: esc10 is {answer!r}, not True or False")
+        return answer.casefold() in ("true", "1")
+
+    return read_freesound_clips(metadata, [row for row in sheet.rows if not only_esc10 or is_in_esc10(row)], columns)

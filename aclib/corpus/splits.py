@@ -1,118 +1,120 @@
-"""Folds and splits that keep each source recording on one side."""
+"""Training, validation and test parts, from a corpus's folds."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
-import numpy as np
-
-from aclib.core.errors import AclibError, name_some
+from aclib.core.errors import AclibError, concerning, name_some
 from aclib.core.progress import log
-from aclib.corpus.datadir import Clip, DataDir
+from aclib.core.targets import BACKGROUND
+from aclib.corpus.datadir import PARTS, DataDir
+from aclib.corpus.datadir.contents import Member
+from aclib.corpus.folds import class_counts, folds_that_test, with_gaps
 from aclib.corpus.sampling import choose_sources
 
-FOLDS = 5
-FEWEST_FOLDS = 3  # one each to train, validate and test
-GAP_SECONDS = 3.0  # between folds within a recording: twice the context that a segment carries
 NO_FOLD = "none"
-PARTS = ("train", "valid", "test")
+VALID_SHARE = 0.1  # of the training sources, where no fold is left to validate on
+
+Parts = dict[str, DataDir]  # by the names in PARTS
 
 
-def check_folds(clips: Iterable[Clip]) -> None:
-    """One recording may serve two folds only with different classes, as some in UrbanSound8K do."""
-    first: dict[tuple[str, str | None], Clip] = {}
-    for clip in clips:
-        other = first.setdefault((clip.source, clip.label), clip)
-        if other.fold != clip.fold:
-            raise AclibError(
-                f"{clip.place}: source {clip.source}, class {clip.label} is in folds {other.fold} and {clip.fold} "
-                f"({other.key} and {clip.key}), so test sounds would leak into training"
-            )
+@dataclass(frozen=True)
+class SplitOptions:
+    test_fold: str | None = None  # by default the corpus's own test part, or else the last fold
+    valid_fold: str | None = None  # by default its own validation part, or else the fold before the test fold
+    valid_share: float | None = None  # of the training sources, in place of a fold
+    drop_untrained: bool = False
+    seed: int = 0
 
 
-def with_folds(data: DataDir, count: int = FOLDS, seed: int = 0) -> DataDir:
-    """The data with its own folds, checked, or else with new ones that spread every class evenly."""
-    if data.folds:
-        check_folds(data.clips)
-        return data
-    clips_of: dict[str, Counter[str | None]] = defaultdict(Counter)
-    for clip in data.clips:
-        clips_of[clip.source][clip.label] += 1
-    count = min(count, len(clips_of))
-    totals = Counter(clip.label for clip in data.clips)
-    sources = np.random.default_rng(seed).permutation(sorted(clips_of)).tolist()
-    shares = {source: {label: n / totals[label] for label, n in clips_of[source].items()} for source in sources}
-    filled = {label: np.zeros(count) for label in totals}
-    sizes, fold_of = np.zeros(count), {}
-    # Greedy, with the sources that matter most to some class first; each goes where its classes are scarcest.
-    for source in sorted(sources, key=lambda source: -max(shares[source].values())):
-        crowding = sum(share * filled[label] for label, share in shares[source].items())
-        fold_of[source] = fold = int(np.lexsort((sizes, np.round(crowding, 12)))[0])
-        sizes[fold] += clips_of[source].total()
-        for label, share in shares[source].items():
-            filled[label][fold] += share
-    return data.with_clips(_with_gaps([replace(clip, fold=str(fold_of[clip.source] + 1)) for clip in data.clips]))
-
-
-def _with_gaps(clips: list[Clip]) -> list[Clip]:
-    """Leave out segments that start too soon after one of another fold, whose sound they would share."""
-    ends: dict[str, dict[str | None, float]] = defaultdict(dict)
-    dropped = set()
-    for clip in sorted(clips, key=lambda clip: clip.span or (0, 0)):
-        if clip.span:
-            own = ends[clip.recording]
-            if any(clip.span[0] < end + GAP_SECONDS - 2e-3 for fold, end in own.items() if fold != clip.fold):
-                dropped.add(clip.key)
-            else:
-                own[clip.fold] = max(own.get(clip.fold, 0), float("inf") if clip.span[1] == -1 else clip.span[1])
-    if dropped:
-        labels = Counter(clip.label for clip in clips if clip.key in dropped)
-        counts = name_some([f"{count} of {label}" for label, count in labels.most_common()])
-        log.info("left out segments to keep gaps of %g s between folds: %s", GAP_SECONDS, counts)
-    return [clip for clip in clips if clip.key not in dropped]
-
-
-def split(
-    data: DataDir, test_fold: str | None = None, valid_fold: str | None = None, valid_share: float | None = None,
-    drop_untrained: bool = False, seed: int = 0,
-) -> dict[str, DataDir]:  # fmt: skip
-    """Train, valid and test. By default the last fold tests and the one before the test fold validates."""
-    folds = data.folds
-    test_fold = test_fold or folds[-1]
-    valid_fold = (
-        NO_FOLD if valid_share else valid_fold or folds[folds.index(test_fold) - 1 if test_fold in folds else -1]
-    )
-    for fold in (test_fold, valid_fold):
-        if fold not in (*folds, NO_FOLD):
-            raise AclibError(f"there is no fold {fold}; the folds are {', '.join(folds)}")
-    if len(folds) <= (needed := (test_fold != NO_FOLD) + (valid_fold != NO_FOLD)):
-        raise AclibError(f"this split needs {needed + 1} folds or source recordings, and there are {len(folds)}")
-    if test_fold == valid_fold != NO_FOLD:
-        raise AclibError(f"fold {test_fold} cannot both validate and test")
-    names = {test_fold: "test", valid_fold: "valid"}
-    parts = defaultdict(list)
-    for clip in data.clips:
-        parts[names.get(clip.fold or "", "train")].append(clip)
-    if valid_share:
-        held = choose_sources([(clip.source, str(clip.label)) for clip in parts["train"]], valid_share, seed)
-        if not held:
-            raise AclibError("too few source recordings to hold any out for validation")
-        parts["valid"] = [clip for clip in parts["train"] if clip.source in held]
-        parts["train"] = [clip for clip in parts["train"] if clip.source not in held]
-    trained = {clip.label for clip in parts["train"]}
-    if untrained := sorted({str(clip.label) for clip in data.clips if clip.label not in trained}):
-        if not drop_untrained:
-            raise AclibError(
-                f"no training data would be left for {name_some(untrained)}; "
-                f"a class needs recordings in at least {FEWEST_FOLDS} folds"
-            )
+def split(data: DataDir, options: SplitOptions) -> Parts:
+    """The parts of a corpus that has folds. A test part of the corpus's own never trains or validates unasked."""
+    parts = _divide(data, options, report=True)
+    if untrained := _untrained(data, parts, options):
         log.warning("leaving out %d classes that have no training data: %s", len(untrained), name_some(untrained))
-    return keep_classes({name: data.with_clips(clips) for name, clips in parts.items()}, trained)
+    return keep_classes(parts, set(parts["train"].classes))
 
 
-def keep_classes(parts: Mapping[str, DataDir], classes: Collection[str | None]) -> dict[str, DataDir]:
-    kept = {name: part.with_clips(c for c in part.clips if c.label in classes) for name, part in parts.items()}
+def check_splits(data: DataDir, seed: int) -> None:
+    """Fail now if some fold could not be tested later."""
+    for fold in folds_that_test(data):
+        options = SplitOptions(test_fold=fold, seed=seed)
+        with concerning(f"when fold {fold} tests"):
+            _untrained(data, _divide(data, options, report=False), options)
+
+
+def keep_classes(parts: Mapping[str, DataDir], classes: Collection[str]) -> Parts:
+    kept = {name: part.with_classes(classes) for name, part in parts.items()}
     if empty := [name for name, part in kept.items() if not part.clips]:
         raise AclibError(f"no clips would be left in {empty[0]}")
     log.info(", ".join(f"{name}: {len(kept[name].clips)} clips" for name in PARTS if name in kept))
     return kept
+
+
+def _divide(data: DataDir, options: SplitOptions, report: bool) -> Parts:
+    test_fold = options.test_fold or folds_that_test(data)[-1]
+    valid_fold = options.valid_fold or _default_valid_fold(data, test_fold, options)
+    for fold in (test_fold, valid_fold):
+        if fold and fold not in (*data.folds, NO_FOLD):
+            raise AclibError(f"there is no fold {fold}; the folds are {', '.join(data.folds)}")
+    if test_fold == valid_fold != NO_FOLD:
+        raise AclibError(f"fold {test_fold} cannot both validate and test")
+    if not set(data.folds) - {test_fold, valid_fold, "test"}:
+        raise AclibError(f"no fold or source recording is left to train on; the folds are {', '.join(data.folds)}")
+
+    rest = data.with_members(member for member in data.members if member.fold not in (test_fold, "test"))
+    held = _validation_members(rest, valid_fold, options)
+
+    def part_of(member: Member) -> str:
+        return "valid" if (member.source, member.fold) in held else "train"
+
+    if held != {(member.source, member.fold) for member in rest.members if member.fold == valid_fold}:
+        rest = with_gaps(rest, part_of, report)  # the line runs within a fold, which has no gaps
+    members = {name: [member for member in rest.members if part_of(member) == name] for name in ("train", "valid")}
+    members["test"] = [member for member in data.members if member.fold == test_fold]
+    return {name: data.with_members(own) for name, own in members.items() if own}
+
+
+def _default_valid_fold(data: DataDir, test_fold: str, options: SplitOptions) -> str | None:
+    """The fold that validates, or None for a share of the training sources."""
+    if "valid" in data.folds and test_fold != "valid":
+        return "valid"
+    folds = [fold for fold in data.folds if fold not in PARTS]
+    if options.valid_share or len(set(folds) - {test_fold}) < 2:
+        return None
+    return folds[folds.index(test_fold) - 1] if test_fold in folds else folds[-1]
+
+
+def _validation_members(rest: DataDir, fold: str | None, options: SplitOptions) -> set[tuple[str, str | None]]:
+    """The source and fold of whatever validates, among all that does not test."""
+    if fold == NO_FOLD:
+        return set()
+    if fold is not None:
+        in_fold = rest.with_members(member for member in rest.members if member.fold == fold)
+        if fold == "valid" or options.drop_untrained:
+            return {(member.source, fold) for member in in_fold.members}
+        # A class that has too few sources for three parts needs them for training.
+        trained = {label for clip in rest.clips if clip.fold != fold for label in clip.labels}
+        needed = {clip.source for clip in in_fold.clips if not trained.issuperset(clip.labels)}
+        if any(clip.source not in needed for clip in in_fold.clips):
+            return {(member.source, fold) for member in in_fold.members if member.source not in needed}
+
+    pairs = [(source, label) for source, counts in class_counts(rest).items() for label in counts.elements()]
+    sources = choose_sources(pairs, options.valid_share or VALID_SHARE, options.seed)
+    if not sources:
+        raise AclibError("too few source recordings to hold any out for validation; some class needs three or more")
+    return {(member.source, member.fold) for member in rest.members if member.source in sources}
+
+
+def _untrained(data: DataDir, parts: Parts, options: SplitOptions) -> list[str]:
+    """The classes that would be tested or validated and not trained, if those may be left out.
+
+    Among timed events and tags a class that few recordings hold is usual, and the other classes there are still needed.
+    """
+    used = {label for part in parts.values() for label in part.classes}
+    untrained = sorted(used - set(parts["train"].classes))
+    if untrained and data.is_classification and not options.drop_untrained:
+        raise AclibError(
+            f"no training data would be left for {name_some(untrained)}; "
+            "a class needs two or more source recordings, in different folds"
+        )
+    return [label for label in untrained if label != BACKGROUND]

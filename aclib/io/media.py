@@ -9,7 +9,7 @@ from pathlib import Path
 from aclib.core.errors import AclibError
 
 AUDIO_SUFFIXES = (
-    ".aac .ac3 .aif .aifc .aiff .amr .ape .au .bwf .caf .flac .m4a .m4b .mka .mp2 .mp3 .oga .ogg .opus "
+    ".3ga .aac .ac3 .aif .aifc .aiff .amr .ape .au .awb .bwf .caf .flac .m4a .m4b .mka .mp2 .mp3 .oga .ogg .opus "
     ".rf64 .sph .w64 .wav .wave .wma .wv"
 )
 VIDEO_SUFFIXES = ".3gp .asf .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv"

@@ -1,23 +1,29 @@
 """Text files as editors and spreadsheets save them."""
 
+import codecs
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import webencodings
+
 from aclib.core.errors import AclibError
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path, encoding: str = "utf-8") -> str:
+    """The file's text, with plain line ends. A byte-order mark takes precedence over `encoding`."""
+    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    advice = "save the file as UTF-8, or, where the stage has it, give --encoding"
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text, _ = webencodings.decode(Path(path).read_bytes(), fallback, errors="strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise AclibError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+        raise AclibError(f"{path}:{line}: not {error.encoding.upper()} text; {advice}") from None
     if "\0" in text:
-        raise AclibError(f"{path}: not UTF-8 text; save the file as UTF-8")
-    return text
+        raise AclibError(f"{path}: not {encoding.upper()} text; {advice}")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -54,3 +60,11 @@ def parse_seconds(text: str) -> float:
     if re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", plain) and math.isfinite(float(plain)):
         return float(plain)
     raise AclibError(f"{text[:40]!r} is not a time in seconds")
+
+
+def is_seconds(text: str) -> bool:
+    try:
+        parse_seconds(text)
+    except AclibError:
+        return False
+    return True

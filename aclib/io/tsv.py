@@ -16,6 +16,11 @@ def cell(text: str) -> str:
     return "'" + text if FORMULA_START.match(text) and not NUMBER.fullmatch(text) else text
 
 
+def unescaped(text: str) -> str:
+    """A name without the apostrophe that `cell` may have put before it."""
+    return text[1:] if text.startswith("'") and FORMULA_START.match(text, 1) else text
+
+
 def write_tsv(file: IO[bytes], header: Header, utterances: Iterable[Utterance]) -> None:
     columns = header.columns or [f"v{index}" for index in range(header.width)]
     file.write(("\t".join(["key", "time", *map(cell, columns)]) + "\n").encode())

@@ -8,7 +8,7 @@ from typing import Protocol
 from aclib.core.errors import AclibError
 from aclib.core.events import Event, Seconds
 from aclib.core.targets import Targets
-from aclib.scoring.events import Timed, event_based, segment_based
+from aclib.scoring.events import event_based, segment_based
 from aclib.scoring.scores import DetectionCounts, Figures, Scores
 from aclib.scoring.spans import TOLERANCE, Spans
 
@@ -105,16 +105,17 @@ def count_detections(
     the recordings with a stretch that has no offset.
     """
     references = [Reference(stretch, (durations or {}).get(stretch.recording)) for stretch in stretches]
-    marked: dict[str, list[Timed]] = defaultdict(list)
-    whole: dict[str, list[Timed]] = defaultdict(list)
-    pieces: dict[str, list[Timed]] = defaultdict(list)  # without any unexamined time within a detection
+    marked: dict[str, list[Event]] = defaultdict(list)
+    whole: dict[str, list[Event]] = defaultdict(list)
+    pieces: dict[str, list[Event]] = defaultdict(list)  # without any unexamined time within a detection
     false_alarms = Counter[str]()
     for reference, near in zip(references, _overlapping(references, detections), strict=True):
         recording = reference.recording
-        marked[recording] += [(event.onset, event.offset, event.label) for event in reference.targets.events]
+        marked[recording] += reference.targets.events
         for detection in reference.judged(near):
-            whole[recording].append((detection.onset, detection.offset, detection.label))
-            pieces[recording] += [(*span, detection.label) for span in reference.examined(detection.label, detection)]
+            whole[recording].append(detection)
+            spans = reference.examined(detection.label, detection)
+            pieces[recording] += [Event(*span, detection.label) for span in spans]
             false_alarms[detection.label] += reference.is_false_alarm(detection)
     events = event_based(marked, whole, COLLAR_SECONDS, OFFSET_SHARE)["per_class"]
     segments = segment_based(marked, pieces, SEGMENT_SECONDS)["per_class"]

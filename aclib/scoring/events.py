@@ -9,8 +9,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-Timed = tuple[float, float, str]  # onset, offset, label
-Timelines = Mapping[str, Sequence[Timed]]  # by recording
+from aclib.core.events import Event
+from aclib.core.targets import Targets
+from aclib.core.timeline import Timeline
+
+Timelines = Mapping[str, Sequence[Event]]  # by recording
 
 
 class Tally:
@@ -34,15 +37,28 @@ class Tally:
         return _rates(reference, estimated, correct) | {"error_rate": error_rate, **errors, "per_class": per_class}
 
 
+def examined_only(estimate: Timelines, reference: Mapping[str, Targets]) -> dict[str, list[Event]]:
+    """The estimate without the events that cannot be judged.
+
+    Those overlap time in which their class was never examined, and no true event of that class.
+    """
+    kept = {}
+    for recording, events in estimate.items():
+        targets = reference.get(recording, Targets())
+        true, unexamined = Timeline(targets.events), Timeline(targets.unexamined)
+        kept[recording] = [event for event in events if true.overlaps(event) or not unexamined.overlaps(event)]
+    return kept
+
+
 def segment_based(reference: Timelines, estimate: Timelines, seconds: float) -> dict[str, Any]:
     """A class is active in every segment that one of its events touches."""
     tally = Tally()
     for recording in {*reference, *estimate}:
         changes: dict[int, list[tuple[int, str, int]]] = defaultdict(list)
         for side, timelines in enumerate((reference, estimate)):
-            for onset, offset, label in timelines.get(recording, ()):
-                changes[math.floor(onset / seconds)].append((side, label, 1))
-                changes[math.ceil(offset / seconds)].append((side, label, -1))
+            for event in timelines.get(recording, ()):
+                changes[math.floor(event.onset / seconds)].append((side, event.label, 1))
+                changes[math.ceil(event.offset / seconds)].append((side, event.label, -1))
         # Between changes every segment is alike, so the work does not depend on how short segments are.
         active, last = (Counter[str](), Counter[str]()), 0
         for segment in sorted(changes):
@@ -61,15 +77,15 @@ def event_based(reference: Timelines, estimate: Timelines, collar: float, offset
     tally = Tally()
     for recording in {*reference, *estimate}:
         true, found = reference.get(recording, ()), estimate.get(recording, ())
-        tally.reference.update(label for _, _, label in true)
-        tally.estimated.update(label for _, _, label in found)
+        tally.reference.update(event.label for event in true)
+        tally.estimated.update(event.label for event in found)
         timely = list(_timely_pairs(true, found, collar, offset_share))
-        hits = np.array([(i, j) for i, j in timely if true[i][2] == found[j][2]], np.int32).reshape(-1, 2)
+        hits = np.array([(i, j) for i, j in timely if true[i].label == found[j].label], np.int32).reshape(-1, 2)
         partners = {}
         if len(hits):
             graph = csr_array((np.ones(len(hits)), tuple(hits.T)), shape=(len(true), len(found)))
             partners = {i: j for i, j in enumerate(maximum_bipartite_matching(graph, "column").tolist()) if j >= 0}
-        tally.correct.update(true[i][2] for i in partners)
+        tally.correct.update(true[i].label for i in partners)
         taken = set(partners.values())
         for i, j in timely:
             if i not in partners and j not in taken:
@@ -80,15 +96,16 @@ def event_based(reference: Timelines, estimate: Timelines, collar: float, offset
 
 
 def _timely_pairs(
-    true: Sequence[Timed], found: Sequence[Timed], collar: float, offset_share: float | None
+    true: Sequence[Event], found: Sequence[Event], collar: float, offset_share: float | None
 ) -> Iterator[tuple[int, int]]:
-    order = np.argsort([onset for onset, _, _ in found], kind="stable").tolist()
-    onsets = np.array([found[j][0] for j in order])
-    for i, (onset, offset, _) in enumerate(true):
+    order = np.argsort([event.onset for event in found], kind="stable").tolist()
+    onsets = np.array([found[j].onset for j in order])
+    for i, event in enumerate(true):
+        onset, offset = event.onset, event.offset
         slack = math.inf if offset_share is None else max(collar, offset_share * (offset - onset))
         first, last = np.searchsorted(onsets, [onset - collar - 1e-6, onset + collar + 1e-6])
         for j in sorted(order[first:last]):
-            if abs(found[j][0] - onset) <= collar and abs(found[j][1] - offset) <= slack:
+            if abs(found[j].onset - onset) <= collar and abs(found[j].offset - offset) <= slack:
                 yield i, j
 
 

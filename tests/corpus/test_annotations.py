@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aclib.corpus.datadir import read_data_dir
+from aclib.corpus.datadir import read_data_dir, stretches_of
 from tests.support.media import write_wav
 from tests.support.stages import ODD, invoke, refused, run
 
@@ -94,16 +94,16 @@ def test_each_format_as_its_tool_defines_it(tmp_path, name, text, expected):
 
 
 def test_sets_stay_apart_and_only_annotated_files_have_background(tmp_path):
+    write_wav(tmp_path / "media/clip.wav", seconds=2)
     (tmp_path / "a.csv").write_text("clip,0.1,0.3,wind\n")
     (tmp_path / "b.csv").write_text("clip,0.1,0.3,wind\nclip,0.2,0.6,rain\n")
     data = prepare("--annotations", "CMU=a.csv", "--annotations", "Stanford=b.csv")
     assert list(data.recordings) == ["clip"]
     assert [(*clip.span, clip.label) for clip in data.clips] == [
-        (0, 0.1, "background"),
         (0.1, 0.3, "wind (CMU)"),
         (0.1, 0.3, "wind (Stanford)"),
         (0.2, 0.6, "rain (Stanford)"),
-        (0.6, 1, "background"),
+        (0.6, 2, "background"),
     ]
 
 
@@ -124,7 +124,7 @@ def test_equal_names_in_different_folders_stay_apart(tmp_path):
         ("a.csv", "clip,0,1,x\n\nclip,0.5,0.2,x\n", "a.csv:3: the segment ends at 0.2 s"),
         ("a.csv", "clip,-1,1,x\n", "a.csv:1: the segment starts at -1 s"),
         ("a.csv", "clip,5,6,x\n", "a.csv:1: x: starts at 5.000 s, after the recording ends"),
-        ("a.csv", "clip,0,nan,x\n", "a.csv:1: 'nan' is not a time"),
+        ("a.csv", "clip,0,1,x\nclip,0,nan,x\n", "a.csv:2: 'nan' is not a time"),
         ("a.csv", "clip,0,1,\n", "a.csv:1: the event at 0 s has no label"),
         ("a.csv", "lost,0,1,x\n", "a.csv:1: no audio or video file lost"),
         ("a.csv", "file,onset,offset,label\nclip,0,1,0,4,x\n", "a.csv:2: 6 cells under 4 headings"),
@@ -153,8 +153,8 @@ def test_one_long_recording_gives_folds_that_are_blocks_with_gaps(tmp_path):
     write_wav(tmp_path / "media/clip.wav", seconds=600, rate=1000, hertz=100)
     calls = np.arange(4, 590, 13.7).round(2)
     (tmp_path / "a.csv").write_text("".join(f"clip,{onset},{onset + 0.5},call\n" for onset in calls))
-    whole = prepare("--annotations", "a.csv").clips
-    assert sum(clip.span[1] - clip.span[0] for clip in whole) == pytest.approx(600)
+    blocks = stretches_of(prepare("--annotations", "a.csv"))
+    assert sum(block.offset - block.onset for block in blocks) == pytest.approx(600)
     clips = prepare("--annotations", "a.csv", "--num-folds", 5).clips
     assert [clip.span[0] for clip in clips if clip.label == "call"] == pytest.approx(calls)
     assert {clip.fold for clip in clips if clip.label == "call"} == set("12345")

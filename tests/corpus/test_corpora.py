@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from aclib.core.errors import AclibError
 from aclib.corpus.datadir import Clip, DataDir, read_data_dir
+from aclib.corpus.folds import with_folds
 from aclib.corpus.labels import read_labels
-from aclib.corpus.splits import with_folds
 from tests.support.media import write_wav
 from tests.support.stages import ODD, refused, run
 
@@ -45,7 +45,7 @@ def test_label_files_as_people_save_them(tmp_path, text):
         (b"a x\nb y\na x\n", "labels:3: the key a is already on line 1"),
         (b"a x\nb\n", "labels:2: 'b' has no label"),
         (b"a x\nb m\xfasica\n", "labels:2: not UTF-8"),
-        ("a x\n".encode("utf-16"), "not UTF-8"),
+        ("a x\n".encode("utf-16-le"), "not UTF-8"),
         (b"a,dog bark\nb,cat purr\n", "header"),
         (b"a,dog,1\n", "labels:1: 3 columns"),
         (b"a\tdog\tloud\n", "labels:1: 3 columns"),
@@ -133,13 +133,13 @@ def test_a_source_and_class_in_two_folds_is_an_error(kind):
 
 
 def test_a_source_may_span_folds_with_different_classes():
-    clips = (Clip("a", "a", "tape", "dog", "1"), Clip("b", "b", "tape", "siren", "2"))
+    clips = (Clip("a", "a", "tape", ("dog",), "1"), Clip("b", "b", "tape", ("siren",), "2"))
     assert with_folds(DataDir({"a": "a.wav", "b": "b.wav"}, clips)).clips == clips
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from("xyz")), min_size=1, max_size=60), st.integers(0, 9))
 def test_new_folds_keep_sources_whole_and_lose_nothing(pairs, seed):
-    clips = tuple(Clip(str(n), str(n), f"s{source}", label) for n, (source, label) in enumerate(pairs))
+    clips = tuple(Clip(str(n), str(n), f"s{source}", (label,)) for n, (source, label) in enumerate(pairs))
     data = with_folds(DataDir({clip.key: "" for clip in clips}, clips), seed=seed)
     assert [clip.key for clip in data.clips] == [clip.key for clip in clips]
     assert len({(clip.source, clip.fold) for clip in data.clips}) == len({clip.source for clip in clips})

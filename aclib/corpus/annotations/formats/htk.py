@@ -6,16 +6,17 @@ from pathlib import Path
 
 from aclib.core.errors import AclibError, concerning
 from aclib.core.progress import log
-from aclib.corpus.annotations.events import Event, make_event
+from aclib.corpus.annotations.annotation import Annotation, AnnotationFile, timed
 from aclib.io.htk import TICKS_PER_SECOND
-from aclib.io.text import numbered_lines, parse_seconds, read_text
+from aclib.io.text import numbered_lines, parse_seconds
 
 STRING = re.compile(r""""((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|((?:\\.|[^\s"'\\])(?:\\.|[^\s\\])*)""")
 TIMED_LINE = re.compile(r"(\S+)\s+(\S+)\s+(.+)")
 
 
-def read_mlf(path: Path) -> list[Event]:
-    lines = numbered_lines(read_text(path))
+def read_mlf(file: AnnotationFile) -> list[Annotation]:
+    path = file.path
+    lines = numbered_lines(file.text)
     if next(lines, (0, ""))[1] != "#!MLF!#":
         raise AclibError(f"{path}: an MLF starts with #!MLF!#")
     events = []
@@ -34,18 +35,20 @@ def read_mlf(path: Path) -> list[Event]:
             own.append((own_number, own_line))
         else:
             raise AclibError(f"{path}:{number}: truncated: these labels do not end with a line holding a full stop")
-        events += _transcription(path, recording, own, in_ticks=True)
+        events += _transcription(path, recording, own, in_ticks=True) or [Annotation(f"{path}:{number}", recording)]
     return events
 
 
-def read_lab(path: Path) -> list[Event]:
+def read_lab(file: AnnotationFile) -> list[Annotation]:
     """Whole numbers are HTK's 100 ns; other tools write seconds with fractions under the same ending."""
-    lines = list(numbered_lines(read_text(path)))
+    lines = list(numbered_lines(file.text))
     in_ticks = all(re.match(r"\d+\s+\d+\s|///", line) for _, line in lines)
-    return _transcription(path, None, lines, in_ticks)
+    return _transcription(file.path, None, lines, in_ticks)
 
 
-def _transcription(path: Path, recording: str | None, lines: Iterable[tuple[int, str]], in_ticks: bool) -> list[Event]:
+def _transcription(
+    path: Path, recording: str | None, lines: Iterable[tuple[int, str]], in_ticks: bool
+) -> list[Annotation]:
     events = []
     for number, line in lines:
         place = f"{path}:{number}"
@@ -59,7 +62,7 @@ def _transcription(path: Path, recording: str | None, lines: Iterable[tuple[int,
             if in_ticks and 0 < offset - onset < 1e-3:
                 raise AclibError("this label lasts under a millisecond; HTK counts time in units of 100 ns")
             label = _read_string(fields[3])[0] if in_ticks else fields[3]  # a score and higher levels may follow
-        events.append(make_event(place, recording, onset, offset, label))
+        events.append(timed(place, recording, onset, offset, label))
     return events
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aclib.core.errors import AclibError, name_some
 from aclib.core.progress import log
-from aclib.corpus.annotations.events import Event, make_event
+from aclib.corpus.annotations.annotation import Annotation, AnnotationFile, timed
 
 Tiers = dict[str, list[tuple[float, float, str]]]
 # The number of tiers, and of each tier's entries in the long and in the short form.
@@ -18,9 +18,10 @@ TEXTGRID_COUNTS = re.compile(
 )
 
 
-def read_textgrid(path: Path, wanted: Sequence[str]) -> list[Event]:
+def read_textgrid(file: AnnotationFile) -> list[Annotation]:
     from praatio import textgrid
 
+    path, wanted = file.path, file.tiers
     with _parsing(path, "TextGrid"):
         grid = textgrid.openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
         tiers = {tier.name: [(entry[0], entry[-2], entry[-1]) for entry in tier.entries] for tier in grid.tiers}
@@ -31,9 +32,10 @@ def read_textgrid(path: Path, wanted: Sequence[str]) -> list[Event]:
     return _events(path, tiers, wanted)
 
 
-def read_elan(path: Path, wanted: Sequence[str]) -> list[Event]:
+def read_elan(file: AnnotationFile) -> list[Annotation]:
     from pympi import Eaf
 
+    path, wanted = file.path, file.tiers
     with _parsing(path, "ELAN"):
         document = Eaf(str(path), suppress_version_warning=True)
         origin = next((int(media.get("TIME_ORIGIN") or 0) for media in document.media_descriptors), 0)
@@ -52,11 +54,11 @@ def read_elan(path: Path, wanted: Sequence[str]) -> list[Event]:
     return _events(path, tiers, wanted)
 
 
-def _events(path: Path, tiers: Tiers, wanted: Sequence[str]) -> list[Event]:
+def _events(path: Path, tiers: Tiers, wanted: Sequence[str]) -> list[Annotation]:
     if wanted and not set(wanted) & set(tiers):
         raise AclibError(f"{path}: it has no tier {' or '.join(wanted)}")
     return [
-        make_event(f"{path}: tier {name}", None, onset, offset, label)
+        timed(f"{path}: tier {name}", None, onset, offset, label)
         for name, entries in tiers.items()
         if name in wanted or not wanted
         for onset, offset, label in entries

@@ -1,20 +1,19 @@
 """NIST's Rich Transcription Time Marked files."""
 
-from pathlib import Path
-
 from aclib.core.errors import AclibError, concerning
 from aclib.core.progress import log
-from aclib.corpus.annotations.events import Event, make_event
-from aclib.io.text import numbered_lines, parse_seconds, read_text
+from aclib.corpus.annotations.annotation import Annotation, AnnotationFile, timed
+from aclib.io.text import numbered_lines, parse_seconds
 
 # The field that holds each kind of sound's class: the speaker's name, or the subtype.
 LABEL_FIELDS = {"SPEAKER": 7, "NON-SPEECH": 6, "NON-LEX": 6}
 OTHER_TYPES = ("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "FILLER", "EDIT", "IP", "SU", "CB", "A/P")
 
 
-def read_rttm(path: Path) -> list[Event]:
+def read_rttm(file: AnnotationFile) -> list[Annotation]:
+    path = file.path
     events, passed_over = [], set()
-    for number, line in numbered_lines(read_text(path)):
+    for number, line in numbered_lines(file.text):
         fields, place = line.split(";;")[0].split(), f"{path}:{number}"
         if not fields:
             continue
@@ -28,7 +27,7 @@ def read_rttm(path: Path) -> list[Event]:
                 raise AclibError(f"{fields[8]!r} is no confidence; an RTTM label cannot hold spaces")
             onset, duration = (parse_seconds(field.removesuffix("*")) for field in fields[3:5])
         label = fields[LABEL_FIELDS[kind]]
-        events.append(make_event(place, fields[1], onset, onset + duration, "" if label == "<NA>" else label))
+        events.append(timed(place, fields[1], onset, onset + duration, "" if label == "<NA>" else label))
     if passed_over := passed_over - {"SPKR-INFO"}:
         log.info("%s: lines of type %s are not sound events, and are left out", path, ", ".join(sorted(passed_over)))
     return events

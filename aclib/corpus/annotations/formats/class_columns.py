@@ -1,0 +1,45 @@
+"""Tables with a column for each class: DCASE's few-shot POS, NEG and UNK, or ones and zeros."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from aclib.core.errors import AclibError
+from aclib.corpus.annotations.annotation import Annotation, AnnotationFile
+from aclib.corpus.annotations.formats.table import NOT_LABELS, annotation_at, read_rows, span_in
+from aclib.corpus.sheets import Column, Row, Sheet
+
+PRESENT = {"pos", "1", "1.0", "true", "yes"}
+ABSENT = {"neg", "0", "0.0", "false", "no", ""}
+UNKNOWN = {"unk"}
+
+
+def read_class_columns(file: AnnotationFile) -> list[Annotation] | None:
+    if (sheet := file.sheet) is None:
+        return None
+    roles = file.tables.roles(sheet)
+    if roles.label or "label" in roles.chosen:
+        return None
+    others = [column for column in roles.others(sheet) if column.heading.name not in NOT_LABELS]
+    classes = [column for column in others if _answers(sheet, column) & {"pos", "neg", "unk"}]
+    if not classes:  # ones and zeros could also be a flag, so it takes two such columns and no others
+        is_matrix = len(others) > 1 and all(_answers(sheet, column) <= PRESENT | ABSENT for column in others)
+        classes = others if is_matrix else []
+    if not classes:
+        return None
+
+    def read_row(row: Row) -> Iterator[Annotation]:
+        span = span_in(row, roles)
+        for column in classes:
+            answer = row.text(column).casefold()
+            if answer in PRESENT | UNKNOWN:
+                yield replace(annotation_at(row, span, column.heading.text), is_unknown=answer in UNKNOWN)
+            elif answer not in ABSENT:
+                raise AclibError(f"{row.place}: {row.text(column)!r} under {column} is not POS, NEG or UNK")
+
+    file.tables.say_once(sheet.path, f"taking the headings {', '.join(map(str, classes))} for classes")
+    others = [column for column in sheet.columns if column not in classes]  # a class may be called `train`
+    return read_rows(file, replace(sheet, columns=tuple(others)), roles, read_row)
+
+
+def _answers(sheet: Sheet, column: Column) -> set[str]:
+    return {value.casefold() for value in sheet.values(column)}
