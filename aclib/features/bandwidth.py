@@ -1,7 +1,10 @@
 """The cut-off that a recorder or codec leaves in the spectrum. A model can learn it in place of the sounds."""
 
+import bisect
+import itertools
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +17,7 @@ HISTORY_ENTRY = "bandwidth"  # in a front end's history: that of its corpus's ty
 # A recorder's cut-off never changes, so a few excerpts from the start of the sound show it.
 EXCERPT_SECONDS = 0.02  # rounded up to a power of two of samples
 EXCERPTS_PER_SECOND = 3
-MOST_EXCERPTS = 16
+MOST_EXCERPTS = 8
 LEAST_EXCERPTS = 3
 
 LOWEST_BAND_HZ = 500
@@ -24,6 +27,7 @@ HIGHEST_CUT_OFF_SHARE = 0.85  # of half the sample rate; above it lies the resam
 CLIFF_BANDS = 3  # the most that a cliff is wide
 CLIFF_DB = 24
 EMPTY_DB = 20  # how far all that is above a cliff lies under all that is below it
+LEAST_POWER = 1e-37  # which keeps the logarithm finite
 NARROWER_SHARE = 0.7  # of a model's bandwidth; audio with less is worth a warning
 
 
@@ -58,30 +62,40 @@ class BandwidthMeter:
         nyquist = self._rate / 2
         if nyquist <= LOWEST_CUT_OFF_HZ:
             return nyquist
-        window, edges = _window_and_band_edges(self._rate, self._size)
-        spectra = np.fft.rfft(np.array(self._excerpts) * window, norm="forward")
-        power = np.vecdot(spectra, spectra, axis=0).real
+        bands = _bands(self._rate, self._size)
+        spectra = np.fft.rfft(np.array(self._excerpts) * bands.window, norm="forward").T
+        power = np.vecdot(spectra, spectra).real
         # A mean of decibels, so that a tone does not fill its band.
-        levels = np.add.reduceat(10 * np.log10(power + np.finfo(np.float32).tiny), edges)[:-1] / np.diff(edges)
-        upper_edges_hz = edges[1:] * self._rate / self._size
-        band = _last_band_before_cliff(levels, lowest=int(np.searchsorted(upper_edges_hz, LOWEST_CUT_OFF_HZ)))
-        cut_off = nyquist if band is None else float(upper_edges_hz[band])
+        levels = np.log10(power + LEAST_POWER) @ bands.mean_decibels
+        band = _last_band_before_cliff(levels, bands.lowest_cliff)
+        cut_off = nyquist if band is None else bands.upper_edges_hz[band]
         return cut_off if cut_off < HIGHEST_CUT_OFF_SHARE * nyquist else nyquist
 
 
+class _Bands(NamedTuple):
+    window: Matrix  # one that leaks little
+    mean_decibels: Matrix  # from the logarithms of the bins' powers: (bins, bands)
+    upper_edges_hz: list[float]
+    lowest_cliff: int  # the first band that may end in a cut-off
+
+
 @cache
-def _window_and_band_edges(rate: int, size: int) -> tuple[Matrix, np.ndarray]:
-    """Return a window that leaks little, and the FFT bin at which each band starts, followed by the last one's end."""
+def _bands(rate: int, size: int) -> _Bands:
     octaves = np.arange(0, np.log2(rate / 2 / LOWEST_BAND_HZ), 1 / BANDS_PER_OCTAVE)
-    edges = np.unique(np.round(LOWEST_BAND_HZ * 2**octaves * size / rate).astype(int))
-    return np.blackman(size).astype(np.float32), edges
+    edges = sorted({round(hertz * size / rate) for hertz in LOWEST_BAND_HZ * 2**octaves})
+    mean_decibels = np.zeros((size // 2 + 1, len(edges) - 1), np.float32)
+    for band, (low, high) in enumerate(itertools.pairwise(edges)):
+        mean_decibels[low:high, band] = 10 / (high - low)
+    upper_edges_hz = [edge * rate / size for edge in edges[1:]]
+    lowest_cliff = bisect.bisect_left(upper_edges_hz, LOWEST_CUT_OFF_HZ)
+    return _Bands(np.blackman(size).astype(np.float32), mean_decibels, upper_edges_hz, lowest_cliff)
 
 
 def _last_band_before_cliff(levels: np.ndarray, lowest: int) -> int | None:
     """`levels` are in decibels, by band. The answer is at least `lowest`."""
     strongest_above = np.maximum.accumulate(levels[::-1])[::-1][CLIFF_BANDS:]
     drop = levels[:-CLIFF_BANDS] - strongest_above
-    if drop.max(initial=0) < CLIFF_DB:
+    if drop.max() < CLIFF_DB:
         return None
     weakest_below = np.minimum.accumulate(levels)[:-CLIFF_BANDS]
     # A steep slope is no cliff: it falls about as far in the half octave before.
