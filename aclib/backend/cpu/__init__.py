@@ -13,7 +13,7 @@ from aclib.backend.cpu.losses import CpuLosses
 from aclib.backend.cpu.mixtures import CpuMixtures
 from aclib.backend.cpu.sequences import CpuSequences
 from aclib.backend.cpu.updates import CpuUpdates
-from aclib.backend.cpu.workers import Workers
+from aclib.backend.cpu.workers import Workers, one_blas_thread
 from aclib.backend.ops.conv import ConvOps
 from aclib.backend.ops.scenes import SceneOps
 from aclib.core.arrays import Matrix
@@ -79,7 +79,8 @@ class CpuBackend(Backend):
         return np.array(array, np.float32)
 
     def repeat(self, step: Callable[[], None], count: int, clock: Clock, report: Report = int) -> None:
-        with np.errstate(all="ignore"):  # the trainer reports divergence itself
+        # The trainer reports divergence itself. BLAS is held to one thread here, and not anew for each operation.
+        with np.errstate(all="ignore"), one_blas_thread():
             for _ in range(count):
                 step()
                 clock.position[0] += 1

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from aclib.backend.arrays import Array, round_up
+from aclib.backend.arrays import Array, Images, round_up
 from aclib.backend.cpu import conv_kernels, winograd_kernels, winograd_products
 from aclib.backend.cpu.norm import Normalizer
 from aclib.backend.cpu.simd import WIDE_LANES
@@ -47,7 +47,8 @@ class _Block(BlockOps):
 
     def _channel_sums(self, a: Array, b: Array) -> np.ndarray:
         if self.inputs == 1:
-            return np.array([[a.sum(dtype=np.float64)], [(a * b).sum(dtype=np.float64)]])
+            products = np.multiply(a, b, out=self._scratch.get("products", *a.shape))
+            return np.array([[a.sum(dtype=np.float64)], [products.sum(dtype=np.float64)]])
         job = partial(conv_kernels.channel_sums, a.reshape(-1, self.inputs), b.reshape(-1, self.inputs))
         return np.sum(self._workers.split(job, a.size // self.inputs, a.size * ELEMENT_WORK), axis=0).reshape(2, -1)
 
@@ -57,13 +58,16 @@ class _FirstBlock(_Block):
         self._prepare(x, training, y)
         taps = np.ascontiguousarray(self.w.weights.value.reshape(-1, 9).T)
         arguments = (taps, self.w.bias.value, self._slopes, *self.pooling, y, self._codes)
-        job = partial(conv_kernels.first_block, _bordered(x[..., 0] * self._norm.scale + self._norm.shift), *arguments)
+        job = partial(
+            conv_kernels.first_block, self._bordered(x, 0, self._norm.scale[0], self._norm.shift[0]), *arguments
+        )
         self._workers.split(job, len(y) * y.shape[1], y.size * 2 * ELEMENT_WORK, 1)
 
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
         w = self.w
-        standardized = _bordered((x[..., 0] - self._norm.mean) * self._norm.inverse_deviation)
-        outside = 1 - _bordered(np.ones((1, *x.shape[1:3]), np.float32))[0]
+        standardized = self._bordered(x, self._norm.mean[0], self._norm.inverse_deviation[0], 0)
+        outside = np.ones(standardized.shape[1:], np.float32)
+        outside[1:-2, 1:-2] = 0
         job = partial(
             conv_kernels.first_block_sums, standardized, outside, delta, y, self._codes, self._slopes, *self.pooling
         )
@@ -73,6 +77,16 @@ class _FirstBlock(_Block):
         w.weights.gradient.reshape(-1, 9)[...] = w.gain.value * with_input + w.shift.value * with_ones
         w.gain.gradient[...], w.shift.gradient[...] = (weights * with_input).sum(), (weights * with_ones).sum()
         w.bias.gradient[...], w.slopes.gradient[...] = sums[18], sums[19] / self._slopes
+
+    def _bordered(self, x: Images, mean: float, scale: float, shift: float) -> Matrix:
+        """Return `(x - mean) * scale + shift` with a border of zeros: `(batch, 1 + times + 2, 1 + bands + 2)`.
+
+        The kernels read the second row and column after the image even when they do not pool.
+        """
+        batch, times, bands, _ = x.shape
+        out = self._scratch.get("bordered", batch, times + 3, bands + 3)
+        conv_kernels.add_border(x.reshape(batch, times, bands), *np.array([mean, scale, shift], np.float32), out)
+        return out
 
 
 class _WinogradBlock(_Block):
@@ -161,8 +175,3 @@ def _tiles_per_image(x: Array, side: int) -> int:
 
 def _by_place(tiles: Matrix) -> Matrix:
     return tiles.reshape(-1, *tiles.shape[2:])
-
-
-def _bordered(images: Matrix) -> Matrix:
-    """Zeros all round, and a second row and column after, which the kernels read even when they do not pool."""
-    return np.pad(images, ((0, 0), (1, 2), (1, 2)))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from aclib.backend.arrays import Array
-from aclib.backend.cpu.jit import inline, kernel
-from aclib.backend.cpu.prelu_pool import Vector, activate, activate_and_pool, activate_and_pool_pair, deactivate, spread
-from aclib.backend.cpu.simd import LANES, load, store
+from aclib.backend.cpu.jit import exact_kernel, inline, kernel
+from aclib.backend.cpu.prelu_pool import activate, activate_and_pool, activate_and_pool_pair, deactivate, spread
+from aclib.backend.cpu.simd import LANES, Floats, load, store
 
 PIXELS_PER_SUM = 256  # float32 sums stay accurate over so few
 ONE = np.uintp(1)  # unsigned indices spare the test for a negative one
@@ -36,6 +36,20 @@ def combine_channels(delta: Array, x: Array, factors: Array, first: int, last: i
         for c in range(0, channels, LANES):
             rest = load(x, at + c) * load(factors, channels + c) + load(factors, 2 * channels + c)
             store(delta, at + c, load(delta, at + c) * load(factors, c) + rest)
+
+
+@exact_kernel
+def add_border(x: Array, mean: float, scale: float, shift: float, out: Array) -> None:
+    """Store `(x - mean) * scale + shift` from the second row and column of `out` on, and zeros around it."""
+    batch, times, bands = x.shape
+    for image in range(batch):
+        out[image, 0] = 0
+        out[image, times + 1 :] = 0
+        for time in range(times):
+            source, line = x[image, time], out[image, time + 1]
+            line[0] = line[bands + 1] = line[bands + 2] = 0
+            for band in range(bands):
+                line[band + 1] = (source[band] - mean) * scale + shift
 
 
 @kernel
@@ -73,7 +87,7 @@ def first_block(
 
 
 @inline
-def _window_product(d: tuple[Vector, ...], image: Array, row: int, column: int) -> Vector:
+def _window_product(d: tuple[Floats, ...], image: Array, row: int, column: int) -> Floats:
     top, left = np.uintp(row), np.uintp(column)
     upper = d[0] * image[top, left] + d[1] * image[top, left + ONE]
     return upper + d[2] * image[top + ONE, left] + d[3] * image[top + ONE, left + ONE]

@@ -13,6 +13,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(function, cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
 
 
+def exact_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that rounds after every operation, as NumPy does."""
+    return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """A helper of kernels, which becomes part of each."""
     return numba.njit(function, forceinline=True, _nrt=False, error_model="numpy")

@@ -6,13 +6,16 @@ These types say it outright, and LLVM lowers them to AVX2, NEON or whatever the 
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES, WIDE_LANES = 8, 16  # a wide vector is one register with AVX-512, and two with AVX2
+
+Floats: TypeAlias = Any
+"""One vector of floats, inside a kernel."""
 
 
 class VectorType(types.Type):  # type: ignore[misc]

@@ -8,8 +8,7 @@ import numpy as np
 
 from aclib.backend.arrays import Array
 from aclib.backend.cpu.jit import inline
-from aclib.backend.cpu.prelu_pool import Vector
-from aclib.backend.cpu.simd import load, store
+from aclib.backend.cpu.simd import Floats, load, store
 
 # For the interpolation points 0, 1, -1, 2, -2, then 1/2 and -1/2 for the larger side, and infinity.
 TAP_TRANSFORMS = {
@@ -22,19 +21,19 @@ TAP_TRANSFORMS = {
 
 
 @inline
-def _load_four(array: Array, at: int, step: int) -> tuple[Vector, ...]:
+def _load_four(array: Array, at: int, step: int) -> tuple[Floats, ...]:
     return load(array, at), load(array, at + step), load(array, at + 2 * step), load(array, at + 3 * step)
 
 
 @inline
-def _load_pair(array: Array, at: int, step: int) -> tuple[Vector, Vector]:
+def _load_pair(array: Array, at: int, step: int) -> tuple[Floats, Floats]:
     """The sum and difference of two neighbours."""
     first, second = load(array, at), load(array, at + step)
     return first + second, first - second
 
 
 @inline
-def store_all(array: Array, at: int, step: int, vectors: tuple[Vector, ...]) -> None:
+def store_all(array: Array, at: int, step: int, vectors: tuple[Floats, ...]) -> None:
     for i in range(len(vectors)):
         store(array, at + i * step, vectors[i])
 

@@ -5,6 +5,7 @@ on its slice and then the kernel that follows it, while the slice is still in it
 """
 
 import itertools
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
@@ -32,23 +33,34 @@ def _blas() -> ThreadpoolController:
 
 
 class Workers:
+    """The calling thread, and `count - 1` others that start when they are first needed."""
+
     def __init__(self, count: int) -> None:
         self.count = count
-        self._pool = ThreadPoolExecutor(max(1, count - 1))
+        self._pools: dict[int, ThreadPoolExecutor] = {}
 
     def split(self, job: Callable[[int, int], Result], size: int, work: float, align: int = 16) -> list[Result]:
         """Call `job(first, last)` on ranges that cover `size`, as many at once as `work` repays."""
         units = -(-size // align)
-        pieces = max(1, min(self.count, units, int(work // LEAST_WORK_PER_THREAD)))
-        bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
-        own, *others = itertools.pairwise(bounds)
+        pieces = min(self.count, units, int(work // LEAST_WORK_PER_THREAD))
         with one_blas_thread():
-            futures = [self._pool.submit(lambda part: _quietly(job, *part), other) for other in others]
+            if pieces <= 1:
+                return [_quietly(job, 0, size)]
+            bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
+            own, *others = itertools.pairwise(bounds)
+            futures = [self._pool().submit(_quietly, job, *other) for other in others]
             try:
                 result = _quietly(job, *own)
             finally:
                 wait(futures)
         return [result, *(future.result() for future in futures)]
+
+    def _pool(self) -> ThreadPoolExecutor:
+        """Return this process's pool. A forked child inherits its parent's, but none of the threads in it."""
+        process = os.getpid()
+        if process not in self._pools:
+            self._pools = {process: ThreadPoolExecutor(self.count - 1)}
+        return self._pools[process]
 
 
 def _quietly(job: Callable[[int, int], Result], first: int, last: int) -> Result:
