@@ -22,6 +22,8 @@ TASKS_AHEAD_PER_WORKER = 3
 
 
 class ClusterJobs(Jobs):
+    """Runs work on a cluster's workers, a batch of items to a task."""
+
     def __init__(self, client: Any, address: str) -> None:
         super().__init__(1)
         self._client, self._address = client, address
@@ -30,12 +32,14 @@ class ClusterJobs(Jobs):
         self, work: Work[Item, Result], share: Callable[[Item], float] = lambda _: 1
     ) -> Callable[[Iterable[Item]], Iterable[Result]]:
         # A task's result and not scattered data, so that the scheduler can make it again if its worker dies.
-        name, packed = uuid.uuid4().hex, self._submit(bytes, pickle.dumps(work))
+        pickled_work = self._submit(bytes, pickle.dumps(work))
+        work_name = uuid.uuid4().hex  # by which a worker knows that it has prepared this work already
 
         def results(items: Iterable[Item]) -> Iterator[Result]:
             pending: deque[Any] = deque()
             for batch in _batches(items, share):
-                pending.append(self._submit(run_task, __version__, os.getcwd(), name, packed, pickle.dumps(batch)))
+                task = (__version__, os.getcwd(), work_name, pickled_work, pickle.dumps(batch))
+                pending.append(self._submit(run_task, *task))
                 while len(pending) >= TASKS_AHEAD_PER_WORKER * max(1, len(self._client.nthreads())):
                     yield from self._outcome(pending.popleft())
             while pending:
@@ -59,6 +63,7 @@ class ClusterJobs(Jobs):
 
 @contextmanager
 def joined(address: str) -> Iterator[ClusterJobs]:
+    """Connect to the scheduler at `address` for as long as the block runs."""
     distributed = import_extra("distributed")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:

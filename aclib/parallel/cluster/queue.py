@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ STOP_SECONDS = 10
 def run_with_cluster(
     command: Sequence[str], system: str, jobs: int, host: str | None, settings: Mapping[str, Any]
 ) -> int:
+    """Ask the batch system for so many workers, run the command beside them, and return its exit status."""
     with _certificate() as (cert, key), _cluster(system, host, settings, cert, key) as cluster:
         identifiers = _submit(cluster, system, jobs)
         log.info("asked %s for %d jobs; the scheduler is at %s", system, jobs, cluster.scheduler_address)
@@ -62,6 +64,7 @@ def _certificate() -> Iterator[tuple[str, str]]:
 @contextmanager
 def _cluster(system: str, host: str | None, settings: Mapping[str, Any], cert: str, key: str) -> Iterator[Any]:
     distributed = import_extra("distributed")
+    cluster_class = _cluster_class(system)
     files = {
         f"tls_{role}_{kind}": path
         for role in ("client", "scheduler", "worker")
@@ -72,6 +75,7 @@ def _cluster(system: str, host: str | None, settings: Mapping[str, Any], cert: s
     worker_host = ["--host", shlex.quote(host)] if host and (host == "localhost" or host.startswith("127.")) else []
     ours = {
         "name": "aclib",
+        "job_cls": _reporting_its_end(cluster_class.job_cls),
         "processes": 1,
         "python": shlex.quote(sys.executable),
         "security": distributed.Security(require_encryption=True, tls_ca_file=cert, **files),
@@ -81,20 +85,42 @@ def _cluster(system: str, host: str | None, settings: Mapping[str, Any], cert: s
     }
     # Without a route to the internet Dask warns, and then rightly takes the host's name.
     with _starting(system), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        cluster = getattr(import_extra("dask_jobqueue"), CLUSTER_CLASSES[system])(**{**settings, **ours})
+        cluster = cluster_class(**{**settings, **ours})
     with cluster:
-        try:
-            yield cluster
-        finally:
-            cluster._created.clear()  # on closing, Dask asserts a status that dask-jobqueue never gives its jobs
+        yield cluster
+
+
+def _cluster_class(system: str) -> Any:
+    """Importing dask-jobqueue makes a Ctrl-C exit with status 0, so our own handler is put back."""
+    handler = signal.getsignal(signal.SIGINT)
+    jobqueue = import_extra("dask_jobqueue")
+    if signal.getsignal(signal.SIGINT) is not handler:
+        signal.signal(signal.SIGINT, handler)
+    return getattr(jobqueue, CLUSTER_CLASSES[system])
+
+
+def _reporting_its_end(job_class: Any) -> Any:
+    """On closing, Dask asserts that every job has the status `closed`, which dask-jobqueue never gives its jobs."""
+
+    class Job(job_class):  # type: ignore[misc]
+        async def close(self) -> None:
+            await super().close()
+            self.status = import_extra("distributed").Status.closed
+
+    return Job
 
 
 def _submit(cluster: Any, system: str, jobs: int) -> set[str]:
-    """`scale` would submit in the background, where a refusal only reaches Dask's log."""
+    """Return the batch system's numbers for the new jobs."""
+
+    async def start_missing_jobs() -> None:
+        await cluster
+
+    # `scale` would submit in the background, where a refusal only reaches Dask's log.
     for _ in range(jobs):
         cluster.worker_spec.update(cluster.new_worker_spec())
     with _starting(system):
-        cluster.sync(cluster._correct_state)
+        cluster.sync(start_missing_jobs)
     return {job.job_id for job in cluster.workers.values()}
 
 

@@ -49,6 +49,13 @@ def test_a_refused_job_is_one_error(mocks, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} <= {"sbatch", "cluster-logs"}
 
 
+def test_an_interrupted_cluster_cancels_its_jobs_and_reports_no_success(tmp_path):
+    fake_programs(tmp_path, sbatch="echo Submitted batch job 7", squeue="echo 7", scancel="touch cancelled")
+    script = 'PATH=$PWD:$PATH aclib cluster --system slurm --host 127.0.0.1 bash -c "$1"'
+    assert "interrupted" in shell(script, "sleep 0.2; kill -INT $PPID; exec sleep 60", cwd=tmp_path, status=130).stderr
+    assert (tmp_path / "cancelled").exists()
+
+
 def test_when_every_job_has_ended_the_command_and_its_children_stop(mocks, tmp_path, monkeypatch):
     monkeypatch.setattr("aclib.parallel.cluster.queue.POLL_SECONDS", 0.05)
     monkeypatch.setattr("aclib.parallel.cluster.queue.STOP_SECONDS", 0.5)
