@@ -4,6 +4,7 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 from aclib.io.model import read_model
 from aclib.io.tables import read_table
-from tests.support.stages import ENVIRONMENT, assert_same, blobs, load, refused, run, save, shell
+from tests.support.stages import ROOT, WAIT_SECONDS, assert_same, blobs, load, refused, run, save, shell, started
 
 OLD = {"k0": np.ones((2, 50), np.float32)}
 NEW = {f"k{n}": np.full((200, 50), n, np.float32) for n in range(150)}
@@ -23,14 +24,17 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def start(*command, **settings):
-    return subprocess.Popen(list(map(str, command)), env=ENVIRONMENT, stderr=subprocess.PIPE, **settings)
-
-
 def wait_until(condition, process):
+    deadline = time.monotonic() + WAIT_SECONDS
     while not condition():
         assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
         time.sleep(0.002)
+
+
+def test_children_take_signals_that_the_test_run_was_told_to_ignore():
+    script = "from tests.support.stages import shell; print(shell('trap -p INT HUP QUIT TERM').stdout, end='')"
+    assert shell('trap "" INT HUP QUIT TERM; "$1" -c "$2"', sys.executable, script, cwd=ROOT).stdout == ""
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
@@ -39,11 +43,11 @@ def test_a_writer_stopped_midway_leaves_the_earlier_output(tmp_path, target, how
     save(target, OLD)
     data = (tmp_path / save("ark:in", NEW)[4:]).read_bytes()
     before = set(os.listdir())
-    with start("convert-feats", "ark:-", target, stdin=subprocess.PIPE) as process:
+    with started("convert-feats", "ark:-", target, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(data[: random.Random(f"{target}{how}").randrange(len(data) // 10, len(data))])
         process.stdin.flush()
         process.send_signal(how)
-        assert process.wait() != 0
+        assert process.wait(WAIT_SECONDS) != 0
         assert b"Traceback" not in process.stderr.read()
     assert_same(load(WRITERS[target]), OLD)
     assert how == signal.SIGKILL or set(os.listdir()) == before
@@ -110,16 +114,25 @@ def test_a_killed_extraction_resumes_without_decoding_again(corpus, tmp_path):
     assert not list(tmp_path.glob(".out*"))
 
 
+def test_resuming_keeps_the_order_though_recordings_from_all_over_come_first(corpus, tmp_path):
+    lines = (corpus / "data/wav.scp").read_text().splitlines()
+    key, path = lines[21].split()
+    lines[21] = f"{key} mkdir $PWD/once 2>&- && kill -9 $PPID; cat {path} |"
+    (tmp_path / "wav.scp").write_text("\n".join(lines))
+    shell("extract-feats --allow-commands wav.scp out.h5; exit $?", status=137)
+    assert "resuming after" in run("extract-feats", "--allow-commands", "wav.scp", "out.h5").stderr
+    assert_same(load("out.h5"), load(corpus / "mfcc.h5"))
+
+
 def test_training_killed_at_random_moments_gives_the_same_model(tmp_path):
     arguments = ("--hidden", 16, "--max-epochs", 60, "--checkpoint-seconds", 0, *blobs(tmp_path, frames=20))
     run("nnet-train", *arguments, "unbroken.mdl")
     delays, checkpoint = random.Random(0), tmp_path / "a.mdl.checkpoint"
     for _ in range(2):
         saved = checkpoint.exists() and checkpoint.stat().st_mtime_ns
-        with start("nnet-train", *arguments, "a.mdl") as process:
+        with started("nnet-train", *arguments, "a.mdl", stderr=subprocess.PIPE) as process:
             wait_until(lambda saved=saved: checkpoint.exists() and checkpoint.stat().st_mtime_ns != saved, process)
             time.sleep(delays.uniform(0, 0.03))
-            process.kill()
     run("nnet-train", *arguments, "a.mdl")
     assert_same(read_model("a.mdl").last.arrays, read_model("unbroken.mdl").last.arrays)
 

@@ -1,8 +1,10 @@
 """Running stages as users do: in this process where that is enough, and otherwise in a shell."""
 
 import os
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,19 @@ ENVIRONMENT = os.environ | {
     "ACLIB_DEVICE": "cpu",
     "ACLIB_NJ": "1",
 }
+WAIT_SECONDS = 280  # for any one process; setup.cfg limits each test as a whole
+
+
+def let_children_take_signals():
+    """nohup and `&` make the tests ignore some signals. Children inherit that, whereas a handler is reset for them."""
+    signals = (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
+    for number in signals:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else lambda *_: None)
+
+
+let_children_take_signals()
 
 
 def invoke(name, *arguments, input=None):
@@ -43,10 +58,22 @@ def refused(name, *arguments):
 
 def shell(script, *arguments, cwd=None, status=0, **settings):
     command = ["bash", "-o", "pipefail", "-c", script, "bash", *map(str, arguments)]
-    result = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, timeout=280, **settings)
+    result = subprocess.run(
+        command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, timeout=WAIT_SECONDS, **settings
+    )
     assert "Traceback" not in result.stderr, result.stderr
     assert result.returncode == status, result.stderr
     return result
+
+
+@contextmanager
+def started(*command, **settings):
+    """A process that is killed if the block ends before it does, so that a failed test never waits for it."""
+    with subprocess.Popen(list(map(str, command)), env=ENVIRONMENT, **settings) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def load(specifier, **settings):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from aclib.io.model import read_model
-from tests.support.stages import ENVIRONMENT, ROOT, assert_same, fake_programs, load, refused, run, shell
+from tests.support.stages import ENVIRONMENT, ROOT, WAIT_SECONDS, assert_same, fake_programs, load, refused, run, shell
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -37,7 +37,7 @@ def running_cluster(folder):
     finally:
         for process in processes:
             process.kill()
-            process.wait()
+            process.wait(WAIT_SECONDS)
 
 
 def test_stages_give_the_archives_of_one_process_even_when_a_worker_dies(hierarchy, tmp_path, monkeypatch):
@@ -107,7 +107,8 @@ def test_folds_spread_over_the_gpus_that_a_mock_lists(corpus, tmp_path, interrup
         corpus / "sounds",
     ]
     recipe, seen = psutil.Popen(command, cwd=tmp_path, env=settings, start_new_session=True), set()
-    while recipe.poll() is None and len(seen) < 2:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while recipe.poll() is None and len(seen) < 2 and time.monotonic() < deadline:
         time.sleep(0.02)
         for child in (children := recipe.children(recursive=True)):
             try:
@@ -118,7 +119,7 @@ def test_folds_spread_over_the_gpus_that_a_mock_lists(corpus, tmp_path, interrup
     assert seen == {("GPU-a", "2"), ("GPU-b", "2")}
     if interrupted:
         os.killpg(recipe.pid, signal.SIGINT)
-    assert (recipe.wait() != 0) == interrupted
+    assert (recipe.wait(WAIT_SECONDS) != 0) == interrupted
     assert not psutil.wait_procs(children, timeout=20)[1] or all(
         p.status() == "zombie" for p in children if p.is_running()
     )
