@@ -21,8 +21,8 @@ class RecorderSurvey:
     def __init__(self, data: DataDir) -> None:
         recordings_of: dict[str, dict[str, None]] = defaultdict(dict)
         for clip in data.clips:
-            if clip.label:
-                recordings_of[clip.label][clip.recording] = None
+            for label in clip.labels:
+                recordings_of[label][clip.recording] = None
         self._recordings_of = {
             label: list(names) for label, names in sorted(recordings_of.items()) if len(names) >= LEAST_RECORDINGS
         }
