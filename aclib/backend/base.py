@@ -81,6 +81,10 @@ class Backend(ABC):
     def on_side_stream(self) -> AbstractContextManager[None]:
         """Work inside may overlap the rest of the step, which must not touch what it writes or change what it reads."""
 
+    def row_bytes(self, columns: int, fp32: bool = False) -> int:
+        """Return the memory that one row of a matrix from `zeros` takes, with any padding."""
+        return columns * (4 if fp32 else self.bytes_per_value)
+
     def alone(self) -> "Backend | None":
         """A backend like this on one thread, if several can work side by side. Short clips run best that way."""
         return None

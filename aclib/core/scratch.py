@@ -20,7 +20,7 @@ def aligned_zeros(shape: tuple[int, ...]) -> Matrix:
     """Starting on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     # The system promises pages that it does not have, and later kills the process without a word.
-    if 4 * size > LARGE_BYTES and 4 * size + sum(array.nbytes for array in list(_live.values())) > _physical_bytes():
+    if 4 * size > LARGE_BYTES and 4 * size + sum(array.nbytes for array in list(_live.values())) > physical_bytes():
         raise MemoryError
     room = np.zeros(size + CACHE_LINE_BYTES // 4, np.float32)
     if room.nbytes > LARGE_BYTES:
@@ -28,7 +28,7 @@ def aligned_zeros(shape: tuple[int, ...]) -> Matrix:
     return room[-room.ctypes.data % CACHE_LINE_BYTES // 4 :][:size].reshape(shape)
 
 
-def _physical_bytes() -> int:
+def physical_bytes() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 

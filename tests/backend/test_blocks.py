@@ -1,12 +1,16 @@
 """A single block, for every shape of pooling window."""
 
+import logging
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from aclib.backend.cpu import CpuBackend
+from aclib.backend.cuda.backend import CudaBackend
+from aclib.backend.cuda.driver import GpuError
 from aclib.backend.ops.conv import BlockWeights, Pooling
-from tests.support.gradients import assert_close, numerical_gradient, parameter_of, rounded
+from tests.support.gradients import assert_close, numerical_gradient, parameter_of, plain_clock, rounded
 from tests.support.oracles import convolve
 
 POOLINGS = [Pooling(1, 2), Pooling(2, 1), Pooling(2, 2), Pooling(1, 1)]
@@ -85,7 +89,11 @@ def test_inference_in_numpy(monkeypatch, inputs, pooling):
 @pytest.mark.parametrize("pooling", POOLINGS, ids=str)
 @pytest.mark.parametrize("inputs", [1, 8])
 def test_training_and_gradients(backend, inputs, pooling):
-    block, arrays, values = random_block(backend, inputs, 8, pooling)
+    check_training(backend, inputs, 8, pooling)
+
+
+def check_training(backend, inputs, outputs, pooling):
+    block, arrays, values = random_block(backend, inputs, outputs, pooling)
     random = np.random.default_rng(1)
     x = rounded(backend, random.normal(0.5, 1, (2, 5, 5, inputs)))
     store = frozen_rounding(backend)
@@ -93,8 +101,13 @@ def test_training_and_gradients(backend, inputs, pooling):
     delta = rounded(backend, random.normal(size=expected.shape))
     images, y = backend.upload(x, fp32=False), backend.zeros(*expected.shape)
     input_delta = backend.zeros(*x.shape) if inputs > 1 else None
-    block.forward(images, True, y)
-    block.backward(images, y, backend.upload(delta, fp32=False), input_delta)
+    output_delta = backend.upload(delta, fp32=False)
+
+    def step():
+        block.forward(images, True, y)
+        block.backward(images, y, output_delta, input_delta)
+
+    backend.repeat(step, 2, plain_clock(backend))  # a GPU captures the second
     assert_close(backend, y, expected)
 
     def loss():
@@ -104,3 +117,40 @@ def test_training_and_gradients(backend, inputs, pooling):
         assert_close(backend, arrays[name].gradient, numerical_gradient(loss, values[name]), bf16=0.01)
     if inputs > 1:
         assert_close(backend, input_delta, numerical_gradient(loss, x), bf16=0.01)
+
+
+@pytest.mark.parametrize(
+    ("fault", "precision"),
+    [
+        ("missing", "bf16"),
+        ("refuses our shapes", "fp32"),
+        ("refuses our weight_gradient", "bf16"),
+        ("wrong forward", "fp32"),
+        ("wrong input_gradient", "fp32"),
+        ("wrong weight_gradient", "fp32"),
+    ],
+)
+def test_training_goes_on_with_cublas_when_cudnn_fails(emulated_driver, monkeypatch, caplog, fault, precision):
+    monkeypatch.setattr("aclib.backend.cuda.conv.PATCH_VALUES_AT_ONCE", 1500)
+    monkeypatch.setattr("aclib.backend.cuda.convolutions.log", logging.getLogger("under test"))
+    caplog.set_level(logging.INFO)
+    driver = emulated_driver()
+    working = driver.run
+
+    def run(kind, first, second, out):
+        is_ours = first.shape[1] == 5  # and not the backend's own test computation
+        if fault == "missing" or (is_ours and fault in ("refuses our shapes", f"refuses our {kind}")):
+            raise GpuError("no engine")
+        if fault != f"wrong {kind}":
+            working(kind, first, second, out)
+
+    driver.run = run
+    check_training(CudaBackend(driver, precision), 8, 16, Pooling(1, 2))
+    cause = "a wrong answer to a test computation" if "wrong" in fault else "no engine"
+    assert caplog.messages == [f"convolving with cuBLAS, since cuDNN failed ({cause})"]
+
+
+def test_inference_never_loads_cudnn(emulated_driver):
+    driver = emulated_driver()
+    driver.load_cudnn = lambda: pytest.fail("cuDNN was loaded")
+    check_inference(CudaBackend(driver), 8, Pooling(1, 2))

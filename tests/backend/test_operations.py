@@ -31,17 +31,6 @@ def test_the_probe_catches_a_wrong_answer(emulated_driver):
         check_arithmetic(CudaBackend(driver))
 
 
-@pytest.mark.parametrize("broken", ["forward", "input_gradient", "weight_gradient"])
-def test_a_wrong_convolution_stops_training_but_not_inference(emulated_driver, broken):
-    driver = emulated_driver()
-    driver.run = lambda kind, *arrays, run=driver.run: kind == broken or run(kind, *arrays)
-    network, _ = random_network(backend := CudaBackend(driver), 5, Shape((), "relu", CLASSES, (8, 8), clip_frames=6))
-    images = X[:4, :30].reshape(4, 6, 5, 1)
-    assert backend.download(network.embed(backend.upload(images, fp32=False))).any()
-    with pytest.raises(AclibError, match="cuDNN gave a wrong answer"):
-        run_steps(Backprop(network, Sgd(backend, network.layers), 4), images, LABELS[:4], [0])
-
-
 def test_the_best_class_is_the_first_maximum_of_finite_logits(backend):
     logits = np.random.default_rng(0).integers(-40, -10, size=(20, 70)).astype(np.float32)
     expected, out = logits.argmax(axis=1), backend.zeros(25, fp32=True)

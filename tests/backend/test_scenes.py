@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from aclib.backend.base import Clock
 from aclib.backend.ops.conv import FIXED_ONE
 from aclib.backend.ops.scenes import (
     EVERY_CLASS,
@@ -14,7 +13,7 @@ from aclib.backend.ops.scenes import (
     crops_of,
     empty_scenes,
 )
-from tests.support.gradients import assert_close, assert_zero_padding, rounded
+from tests.support.gradients import assert_close, assert_zero_padding, plain_clock, rounded
 
 MEAN, SCALE = -1.5, 0.4
 
@@ -79,7 +78,7 @@ def gather(backend, frames, noise, spans, order, batch, times, stride, classes):
     """Run a step for each batch, so that a GPU replays the last from a graph, and return its images and targets."""
     arrays = (backend.upload(frames, fp32=False), backend.upload(noise, fp32=False), backend.integers(spans))
     sources, table = SceneSources(*arrays), backend.integers(order)
-    clock = Clock(backend.integers(np.zeros(1, np.int32)), None, None, None)
+    clock = plain_clock(backend)
     out = backend.zeros(batch, times, frames.shape[1], 1)
     targets = backend.zeros(batch * times // stride, classes, fp32=True)
 

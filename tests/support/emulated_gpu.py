@@ -36,10 +36,11 @@ def column_major(array, rows, columns, leading):
 
 
 class EmulatedDriver:
-    name, processors, free_bytes = "emulated", 1, 1 << 30
+    name, processors = "emulated", 1
+    free_bytes = total_bytes = 1 << 30
 
     def __init__(self, build_folder, has_bf16=True):
-        self.has_bf16, self.convolutions, self._folder = has_bf16, self, build_folder
+        self.has_bf16, self._folder = has_bf16, build_folder
         self._recording, self._deferred, self._is_aside = None, [], False
 
     def zeros(self, shape, dtype):
@@ -98,6 +99,9 @@ class EmulatedDriver:
         right = column_major(b, n, k, ldb).T if transpose_b else column_major(b, k, n, ldb)
         out = column_major(c, m, n, ldc)
         self._submit(lambda: narrow_into(out, alpha * (widen(left) @ widen(right)) + (beta and beta * widen(out))))
+
+    def load_cudnn(self):
+        return self
 
     def run(self, kind, first, second, out):
         assert first.dtype == second.dtype == out.dtype

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aclib.backend.base import Clock
 from tests.support.networks import relative_error
 
 
@@ -14,6 +15,11 @@ def parameter_of(backend, values, in_products=False):
     parameter = backend.parameter(*values.shape, in_products=in_products)
     backend.assign(parameter, values)
     return parameter
+
+
+def plain_clock(backend):
+    """A clock at its first step, for operations that need neither rates nor seeds."""
+    return Clock(backend.integers(np.zeros(1, np.int32)), None, None, None)
 
 
 def numerical_gradient(loss, values, step=1e-6):

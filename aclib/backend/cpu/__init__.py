@@ -14,15 +14,17 @@ from aclib.backend.cpu.mixtures import CpuMixtures
 from aclib.backend.cpu.sequences import CpuSequences
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers, one_blas_thread
+from aclib.backend.memory import default_budget, lanes_on_machine
 from aclib.backend.ops.conv import ConvOps
 from aclib.backend.ops.scenes import SceneOps
 from aclib.core.arrays import Matrix
-from aclib.core.scratch import aligned_zeros
+from aclib.core.scratch import aligned_zeros, physical_bytes
 from aclib.parallel.jobs import usable_cores
+
+LARGEST_DEFAULT_BUDGET = 2 << 30
 
 
 class CpuBackend(Backend):
-    memory_budget = 2 << 30
     bytes_per_value = 4
 
     def __init__(self, threads: int | None = None, brief: bool = False) -> None:
@@ -30,6 +32,8 @@ class CpuBackend(Backend):
         self._brief = brief
         self._workers = Workers(threads or usable_cores())
         self.description = f"cpu ({self._workers.count} thread{'s' * (self._workers.count > 1)})"
+        memory = physical_bytes()  # all of it counts as free, since the system gives up its file cache when asked
+        self.memory_budget = min(default_budget(memory, memory, lanes_on_machine()), LARGEST_DEFAULT_BUDGET)
 
     @cached_property
     def dense(self) -> CpuDense:

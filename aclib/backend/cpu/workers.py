@@ -48,7 +48,7 @@ class Workers:
                 return [_quietly(job, 0, size)]
             bounds = [min(size, units * piece // pieces * align) for piece in range(pieces + 1)]
             own, *others = itertools.pairwise(bounds)
-            futures = [self._pool().submit(_quietly, job, *other) for other in others]
+            futures = [self._pool().submit(lambda part: _quietly(job, *part), other) for other in others]
             try:
                 result = _quietly(job, *own)
             finally:

@@ -11,12 +11,13 @@ from aclib.backend.base import Backend, Report
 from aclib.backend.cuda.conv import CudaConv
 from aclib.backend.cuda.dense import CudaDense
 from aclib.backend.cuda.driver import CupyDriver
-from aclib.backend.cuda.launch import Launcher
+from aclib.backend.cuda.launch import Launcher, padded
 from aclib.backend.cuda.losses import CudaLosses
 from aclib.backend.cuda.mixtures import CudaMixtures
 from aclib.backend.cuda.scenes import CudaScenes
 from aclib.backend.cuda.sequences import CudaSequences
 from aclib.backend.cuda.updates import CudaUpdates
+from aclib.backend.memory import default_budget, lanes_on_gpu
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
 
@@ -28,11 +29,11 @@ class CudaBackend(Backend):
         if precision == "bf16" and not driver.has_bf16:
             raise AclibError(f"{driver.name} has no bf16; give --precision fp32")
         bf16 = driver.has_bf16 and precision != "fp32"
-        self._driver, self._launch = driver, Launcher(driver, bf16)
+        self._driver = driver
+        self._launch = Launcher(driver, bf16)
         self.description = f"cuda ({driver.name}, {'bf16' if bf16 else 'fp32'})"
         self.bytes_per_value = 2 if bf16 else 4
-        # Rounded down to a power of two, so that a resumed run divides the corpus into the same blocks.
-        self.memory_budget = 1 << (driver.free_bytes // 2).bit_length() - 1
+        self.memory_budget = default_budget(driver.total_bytes, driver.free_bytes, lanes_on_gpu())
 
     @cached_property
     def dense(self) -> CudaDense:
@@ -64,6 +65,9 @@ class CudaBackend(Backend):
 
     def zeros(self, *shape: int, fp32: bool = False) -> Array:
         return self._launch.zeros(shape, fp32)
+
+    def row_bytes(self, columns: int, fp32: bool = False) -> int:
+        return super().row_bytes(padded(columns), fp32)
 
     def write(self, out: Array, values: np.ndarray) -> None:
         self._launch.write(out, values)

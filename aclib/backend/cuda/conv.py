@@ -1,15 +1,14 @@
 """The CNN on the GPU: cuDNN or cuBLAS for convolutions over many channels, and fused kernels for all the rest."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from aclib.backend.arrays import Array, Clock
-from aclib.backend.cuda.launch import THREADS, WARP, Launcher, pitch
-from aclib.backend.ops.conv import MOST_CHANNELS, NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps, Pooling
+from aclib.backend.cuda.convolutions import PatchConvolutions, TrainingConvolutions
+from aclib.backend.cuda.launch import THREADS, WARP, Launcher, Workspace, pitch
+from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps, Pooling
 
-THREADS_PER_PROCESSOR = 1024
 PATCH_VALUES_AT_ONCE = 1 << 26
 FIRST_BLOCK_SUMS = 20  # per channel; conv.cu names them
 
@@ -17,10 +16,13 @@ FIRST_BLOCK_SUMS = 20  # per channel; conv.cu names them
 class CudaConv(ConvOps):
     def __init__(self, launch: Launcher) -> None:
         self._launch = launch
+        self._patches = PatchConvolutions(launch, PATCH_VALUES_AT_ONCE)
+        self._convolutions = TrainingConvolutions(launch, self._patches)
 
     def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
-        single = weights.weights.value.shape[3] == 1
-        return (_FirstBlock if single else _LaterBlock)(weights, pooling, self._launch)
+        if weights.weights.value.shape[3] == 1:
+            return _FirstBlock(weights, pooling, self._launch)
+        return _LaterBlock(weights, pooling, self._launch, self._patches, self._convolutions)
 
     def gather_clips(
         self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
@@ -37,7 +39,7 @@ class CudaConv(ConvOps):
     def average_gradient(self, delta: Array, out: Array) -> None:
         batch, height, width, channels = out.shape
         sizes = (batch, height * width, channels, pitch(delta))
-        _over_pixels(self._launch, "average_gradient", out.size // 8, delta, out, *sizes)
+        self._launch.over_pixels("conv.average_gradient", out.size // 8, delta, out, *sizes)
 
     def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
         self._launch("clips.add_peak", out.size, x, out, winners, first, last, *x.shape, pitch(out))
@@ -50,10 +52,11 @@ class _Block(BlockOps):
     def __init__(self, weights: BlockWeights, pooling: Pooling, launch: Launcher) -> None:
         super().__init__(weights, pooling)
         self._launch = launch
-        self._moments = tuple(launch.zeros((self.inputs,), fp32=True) for _ in ("mean", "inverse deviation"))
+        mean, inverse_deviation = (launch.zeros((self.inputs,), fp32=True) for _ in range(2))
+        self._moments = (mean, inverse_deviation)
         # Kernels add into this, and whichever kernel reads it leaves zeros behind.
         self._sums = launch.zeros((max(FIRST_BLOCK_SUMS * self.outputs, 2 * self.inputs),), fp32=True)
-        self._scratch: dict[str, Array] = {}
+        self._workspace = Workspace(launch)
 
     def _find_moments(self, x: Array, training: bool) -> None:
         pixels = x.size // self.inputs
@@ -65,20 +68,14 @@ class _Block(BlockOps):
         arguments = (self._sums, training, NORM_MOMENTUM, NORM_EPSILON, *running, *self._moments)
         self._launch("conv.finish_moments", self.inputs, *arguments, pixels, self.inputs)
 
-    def _buffer(self, name: str, shape: tuple[int, ...], dtype: type | None = None) -> Array:
-        size = math.prod(shape)
-        if name not in self._scratch or len(self._scratch[name]) < size:
-            self._scratch[name] = self._launch.driver.zeros((size,), dtype or self._launch.real)
-        return self._scratch[name][:size].reshape(shape)
-
     def _codes(self, y: Array) -> Array:
-        return self._buffer("codes", y.shape, np.uint8)
+        return self._workspace.get("codes", y.shape, np.uint8)
 
     def _sizes(self, x: Array) -> tuple[int, ...]:
         return *x.shape[:3], self.outputs, *self.pooling
 
     def _run(self, kernel: str, work: int, *arguments: Any) -> None:
-        _over_pixels(self._launch, kernel, work, *arguments)
+        self._launch.over_pixels(f"conv.{kernel}", work, *arguments)
 
 
 class _FirstBlock(_Block):
@@ -100,47 +97,36 @@ class _FirstBlock(_Block):
 class _LaterBlock(_Block):
     """Training has one shape, for which cuDNN plans once. Clips have every length, so inference needs no plan."""
 
+    def __init__(
+        self, weights: BlockWeights, pooling: Pooling, launch: Launcher, patches: PatchConvolutions,
+        convolutions: TrainingConvolutions,
+    ) -> None:  # fmt: skip
+        super().__init__(weights, pooling, launch)
+        self._patches = patches
+        self._convolutions = convolutions
+
     def forward(self, x: Array, training: bool, y: Array) -> None:
-        w, z = self.w, self._buffer("z", (*x.shape[:3], self.outputs))
+        w, z = self.w, self._workspace.get("z", (*x.shape[:3], self.outputs))
         self._find_moments(x, training)
         norm = (*self._moments, w.gain.value, w.shift.value)
         if training:
-            normalized = self._buffer("normalized", x.shape)
+            normalized = self._workspace.get("normalized", x.shape)
             self._run("batch_norm", x.size // 8, x, *norm, normalized, x.size // self.inputs, self.inputs)
-            self._launch.convolutions.run("forward", normalized, w.weights.operand, z)
+            self._convolutions.forward(normalized, w.weights.operand, z)
         else:
-            self._convolve_patches(x, norm, z.reshape(-1, self.outputs))
+            self._patches.forward(x, w.weights.operand, z, norm)
         self._run("activate_and_pool", y.size // 8, z, w.bias.value, w.slopes.value, y, self._codes(y), *self._sizes(x))
 
-    def _convolve_patches(self, x: Array, norm: tuple[Array, ...], z: Array) -> None:
-        depth, weights = 9 * self.inputs, self.w.weights.operand
-        for first in range(0, len(z), most := max(1, PATCH_VALUES_AT_ONCE // depth)):
-            out = z[first : first + most]
-            patches = self._buffer("patches", (len(out), depth))
-            self._run("patches", patches.size // 8, x, *norm, patches, first, len(out), *x.shape[1:])
-            sizes = (self.outputs, len(out), depth)
-            self._launch.driver.gemm(True, False, *sizes, 1, weights, depth, patches, depth, 0, out, self.outputs)
-
     def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
-        w, pixels, convolutions = self.w, x.size // self.inputs, self._launch.convolutions
-        dz = self._buffer("z", (*x.shape[:3], self.outputs))
+        w, pixels = self.w, x.size // self.inputs
+        dz = self._workspace.get("z", (*x.shape[:3], self.outputs))
         self._run("unpool", y.size // 8, delta, y, self._codes(y), w.slopes.value, dz, self._sums, *self._sizes(x))
         self._launch("conv.take_sums", self.outputs, self._sums, w.bias.gradient, w.slopes.gradient, self.outputs)
 
-        # cuDNN gives a gradient in its operands' type.
-        gradient = self._buffer("weight_gradient", w.weights.value.shape)
-        convolutions.run("weight_gradient", self._buffer("normalized", x.shape), dz, gradient)
-        self._launch("conv.widen_all", gradient.size // 8, gradient, w.weights.gradient, gradient.size // 8)
-        convolutions.run("input_gradient", dz, w.weights.operand, input_delta)
+        self._convolutions.weight_gradient(self._workspace.get("normalized", x.shape), dz, w.weights.gradient)
+        self._convolutions.input_gradient(dz, w.weights.operand, input_delta)
 
         self._run("batch_norm_sums", x.size // 8, x, input_delta, *self._moments, self._sums, pixels, self.inputs)
         self._launch("conv.take_sums", self.inputs, self._sums, w.gain.gradient, w.shift.gradient, self.inputs)
         norm = (*self._moments, w.gain.value, w.gain.gradient, w.shift.gradient)
         self._run("batch_norm_gradient", x.size // 8, x, input_delta, *norm, pixels, self.inputs)
-
-
-def _over_pixels(launch: Launcher, kernel: str, work: int, *arguments: Any) -> None:
-    """Enough threads to fill the device, and never fewer than a pixel has channels; each strides over the rest."""
-    launch(
-        f"conv.{kernel}", min(work, max(launch.driver.processors * THREADS_PER_PROCESSOR, MOST_CHANNELS)), *arguments
-    )

@@ -1,15 +1,16 @@
 """3 x 3 convolutions and their gradients through cuDNN's graph interface."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from aclib.backend.arrays import Array
-from aclib.backend.cuda.probe import INSTALL_ADVICE
-from aclib.core.errors import AclibError, cause_of
 
+FIRST_WITHOUT_VOLTA = 91100  # cuDNN 9.11, which also dropped Pascal and Maxwell
+TURING = 75  # the compute capability that it needs
 GEOMETRY = {"padding": [1, 1], "stride": [1, 1], "dilation": [1, 1]}
 # The graph's method, and what it calls its two operands.
 METHODS = {
@@ -20,28 +21,34 @@ METHODS = {
 Shape = tuple[int, ...]
 
 
-class Convolutions:
-    def __init__(self, stream: Callable[[], int], allocate: Callable[[int], Array]) -> None:
-        try:
-            import cudnn
+class Cudnn:
+    def __init__(
+        self, capability: int, calling: Callable[[], AbstractContextManager[int]], allocate: Callable[[int], Array]
+    ) -> None:
+        """`calling` wraps each call into the library and yields its stream; `allocate` takes a number of bytes."""
+        from cuda.pathfinder import load_nvidia_dynamic_lib
 
-            self._handle = cudnn.create_handle()
-        except (ImportError, OSError, RuntimeError) as error:
-            raise AclibError(
-                f"training a CNN on a GPU needs cuDNN ({error}). {INSTALL_ADVICE}; or give --device cpu"
-            ) from None
-        self._cudnn, self._stream, self._allocate, self._workspace = cudnn, stream, allocate, allocate(1)
+        # The front end asks the system's loader for libcudart by name. That does not search pip's folders, but it
+        # does find a library that is loaded already.
+        load_nvidia_dynamic_lib("cudart")
+        import cudnn
+
+        if capability < TURING and cudnn.backend_version() >= FIRST_WITHOUT_VOLTA:
+            raise RuntimeError("this card is too old for it; install 'nvidia-cudnn-cu12<9.11'")
+        self._cudnn = cudnn
+        self._handle = cudnn.create_handle()
+        self._calling = calling
+        self._allocate = allocate
+        self._workspace = allocate(1)
         self._graph = cache(self._build)
 
     def run(self, kind: str, first: Array, second: Array, out: Array) -> None:
-        """All three arrays are contiguous, with channels last, and of one type."""
-        try:
+        """All three arrays are contiguous, with channels last, and of one type. `kind` is a key of METHODS."""
+        with self._calling() as stream:
             graph, tensors = self._graph(kind, first.shape, second.shape, out.shape, first.dtype == np.float32)
             pointers = {tensor: array.data.ptr for tensor, array in zip(tensors, (first, second, out), strict=True)}
-            self._cudnn.set_stream(handle=self._handle, stream=self._stream())
+            self._cudnn.set_stream(handle=self._handle, stream=stream)
             graph.execute(pointers, self._workspace.data.ptr, handle=self._handle)
-        except (RuntimeError, self._cudnn.cudnnGraphNotSupportedError) as error:
-            raise AclibError(f"cuDNN cannot run this CNN ({cause_of(error)}); give --device cpu") from None
 
     def _build(self, kind: str, first: Shape, second: Shape, out: Shape, fp32: bool) -> tuple[Any, list[Any]]:
         cudnn = self._cudnn

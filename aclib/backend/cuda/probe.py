@@ -2,18 +2,13 @@
 
 import ctypes
 import importlib.util
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from aclib.backend.arrays import Clock
 from aclib.backend.base import Backend
 from aclib.backend.ops.dense import Activation
 from aclib.core.errors import AclibError, cause_of
-
-if TYPE_CHECKING:
-    from aclib.backend.cuda.launch import Launcher
 
 INSTALL_ADVICE = (
     "With an NVIDIA card and driver, install the extra for the CUDA version that nvidia-smi shows: "
@@ -22,7 +17,7 @@ INSTALL_ADVICE = (
 
 
 class GpuUnavailableError(Exception):
-    pass
+    """Why there is no GPU to use. `--device auto` goes on with the CPU."""
 
 
 def working_gpu(precision: str) -> Backend:
@@ -32,12 +27,14 @@ def working_gpu(precision: str) -> Backend:
         ctypes.CDLL("libcuda.so.1")  # far quicker to miss than CuPy is to import
     except OSError:
         raise GpuUnavailableError("no NVIDIA driver is installed") from None
-    try:
-        from aclib.backend.cuda.backend import CudaBackend
-        from aclib.backend.cuda.driver import shared_driver
+    from aclib.backend.cuda.backend import CudaBackend
+    from aclib.backend.cuda.driver import GpuError, shared_driver
 
+    try:
         backend = CudaBackend(shared_driver(), precision)
         check_arithmetic(backend)
+    except GpuError as error:
+        raise GpuUnavailableError(f"no working GPU ({error.cause})") from None
     except (AclibError, GpuUnavailableError):
         raise
     except Exception as error:  # drivers, loaders and compilers each fail in their own way
@@ -67,23 +64,3 @@ def check_arithmetic(backend: Backend) -> None:
         expected = expected - 0.02 * np.maximum(x @ expected.T, 0).T @ x
     if not np.allclose(backend.download(weights.value), expected, atol=0.02):
         raise GpuUnavailableError("the GPU gave a wrong answer to a test computation")
-
-
-def check_convolutions(launch: "Launcher") -> None:
-    """cuDNN loads only to train a CNN, so it has a check of its own: a convolution and both its gradients."""
-    random = np.random.default_rng(0)
-    x, weights, delta = (random.normal(size=shape) for shape in ((2, 6, 5, 8), (16, 3, 3, 8), (2, 6, 5, 16)))
-    x_patches, delta_patches = (
-        sliding_window_view(np.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), (1, 2)) for images in (x, delta)
-    )
-    for kind, operands, expected in (
-        ("forward", (x, weights), np.einsum("nhwcij,kijc->nhwk", x_patches, weights)),
-        ("input_gradient", (delta, weights), np.einsum("nhwkij,kijc->nhwc", delta_patches, weights[:, ::-1, ::-1])),
-        ("weight_gradient", (x, delta), np.einsum("nhwcij,nhwk->kijc", x_patches, delta)),
-    ):
-        arrays = [launch.zeros(values.shape, fp32=False) for values in (*operands, expected)]
-        for array, values in zip(arrays, operands, strict=False):
-            launch.write(array, values)
-        launch.driver.convolutions.run(kind, *arrays)
-        if not np.allclose(launch.read(arrays[-1]), expected, atol=0.05 * expected.std()):
-            raise AclibError("cuDNN gave a wrong answer to a test computation; give --device cpu")

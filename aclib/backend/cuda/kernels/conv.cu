@@ -102,21 +102,32 @@ KERNEL batch_norm(const real* x, const float* mean, const float* inverse, const 
   }
 }
 
-// Batch norm, written as the 3 x 3 neighbourhood of each of `count` pixels, so that a convolution is one product.
+// The 3 x 3 neighbourhood of each of `count` pixels, so that a convolution is one product. Unless `mean` is null,
+// they pass through batch norm on the way.
 KERNEL patches(const real* x, const float* mean, const float* inverse, const float* gain, const float* shift, real* out,
                int first, int count, int height, int width, int channels) {
   int channel = thread_number() % (channels / 8) * 8;
-  Eight m = load8(mean + channel), s = load8(inverse + channel), g = load8(gain + channel), b = load8(shift + channel);
+  Eight m = {}, s = {}, g = {}, b = {};
+  if (mean) {
+    m = load8(mean + channel), s = load8(inverse + channel);
+    g = load8(gain + channel), b = load8(shift + channel);
+  }
   EACH_PIXEL(place, 9 * count, channels / 8) {
     int pixel = first + place / 9, down = place % 9 / 3 - 1, across = place % 3 - 1;
     int row = pixel / width % height + down, column = pixel % width + across;
     Eight values = {};
     if (row >= 0 && row < height && column >= 0 && column < width) {
       values = load8(x + (offset)(pixel + down * width + across) * channels + channel);
-      EACH_OF_8(i) values[i] = (values[i] - m[i]) * s[i] * g[i] + b[i];
+      EACH_OF_8(i) if (mean) values[i] = (values[i] - m[i]) * s[i] * g[i] + b[i];
     }
     store8(out + (offset)place * channels + channel, values);
   }
+}
+
+// The filters whose convolution is the input's gradient: inputs and outputs change places, and the taps are reversed.
+KERNEL flip_filters(const real* filters, real* out, int outputs, int inputs) {
+  offset place = thread_number(), input = place / outputs / 9, tap = place / outputs % 9, output = place % outputs;
+  if (input < inputs) out[place] = filters[(output * 9 + 8 - tap) * inputs + input];
 }
 
 // Sums for the gradients of the gain and the shift.
