@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Report segment-based and event-based precision, recall, F1 and error rate.
 
-    Each is a file or folder of annotations in any format that prepare-data reads, such as detect's output. The defaults
-    are sed_eval's.
+    Each is a file or folder of annotations in any format that prepare-data reads, such as detect's output. REFERENCE
+    may also be a data directory. The defaults are sed_eval's.
 
     \b
     Example:
@@ -44,15 +44,9 @@ def command(
     """
     from aclib.corpus.annotations.pairing import read_both
     from aclib.corpus.sheets import TableReader
-    from aclib.scoring.events import event_based, examined_only, segment_based
+    from aclib.scoring.event_lists import score_event_list
     from aclib.scoring.text import describe_detection
 
-    tables = TableReader(columns, encoding)
-    targets, found = read_both(reference, estimate, tables)
-    tables.finish()
-    timelines = {name: own.events for name, own in targets.items()}, examined_only(found, targets)
-    summary = {
-        "segment_based": segment_based(*timelines, segment),
-        "event_based": event_based(*timelines, collar, None if onsets_only else offset_share),
-    }
+    stretches, found = read_both(reference, estimate, TableReader(columns, encoding))
+    summary = score_event_list(stretches, found, segment, collar, None if onsets_only else offset_share)
     click.echo(json.dumps(summary) if as_json else describe_detection(summary))

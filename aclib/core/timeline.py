@@ -23,7 +23,3 @@ class Timeline:
             for event in self._events[first:last]
             if event.offset > onset
         )
-
-    def overlaps(self, event: Event) -> bool:
-        """Whether an event of the same class shares some time with this one."""
-        return any(other.label == event.label for other in self.between(event.onset, event.offset))

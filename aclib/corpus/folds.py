@@ -1,5 +1,6 @@
 """Folds that keep each source recording on one side."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -8,7 +9,6 @@ import numpy as np
 
 from aclib.core.errors import AclibError, name_some
 from aclib.core.progress import log
-from aclib.core.targets import BACKGROUND
 from aclib.corpus.datadir import PARTS, Clip, DataDir, Examined
 from aclib.corpus.datadir.contents import Member
 from aclib.corpus.datadir.stretches import grouped_clips, time_of
@@ -47,18 +47,19 @@ def with_folds(data: DataDir, count: int = FOLDS, seed: int = 0) -> DataDir:
     training = data.with_members(member for member in data.members if member.fold != "valid")
     if not training.clips:
         raise AclibError("the corpus has a validation part and no training part")
-    fold_of = _deal(class_counts(training), count, seed)
+    fold_of = _deal(_class_counts(training.clips), count, seed)
+    # Sources without clips come last and in turn, so that no fold has only such.
+    empty = sorted({stretch.source for stretch in training.examined} - set(fold_of))
+    fold_of |= dict(zip(empty, itertools.cycle(sorted(set(fold_of.values())))))
     data = data.with_folds(lambda member: "valid" if member.fold == "valid" else fold_of[member.source])
     return with_gaps(data, lambda member: member.fold)
 
 
-def class_counts(data: DataDir) -> dict[str, Counter[str]]:
-    """For each source, its clips of each class. A source that was examined and has no clip counts as background."""
+def _class_counts(clips: Iterable[Clip]) -> dict[str, Counter[str]]:
+    """For each source, its clips of each class."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for clip in data.clips:
+    for clip in clips:
         counts[clip.source].update(clip.labels)
-    for stretch in data.examined:
-        counts.setdefault(stretch.source, Counter([BACKGROUND]))
     return dict(counts)
 
 

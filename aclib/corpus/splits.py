@@ -8,10 +8,11 @@ from aclib.core.progress import log
 from aclib.core.targets import BACKGROUND
 from aclib.corpus.datadir import PARTS, DataDir
 from aclib.corpus.datadir.contents import Member
-from aclib.corpus.folds import class_counts, folds_that_test, with_gaps
+from aclib.corpus.folds import folds_that_test, with_gaps
 from aclib.corpus.sampling import choose_sources
 
 NO_FOLD = "none"
+FEWEST_FOLDS = 3  # for one of them to validate: one more trains, and one tests
 VALID_SHARE = 0.1  # of the training sources, where no fold is left to validate on
 
 Parts = dict[str, DataDir]  # by the names in PARTS
@@ -39,14 +40,21 @@ def check_splits(data: DataDir, seed: int) -> None:
     for fold in folds_that_test(data):
         options = SplitOptions(test_fold=fold, seed=seed)
         with concerning(f"when fold {fold} tests"):
-            _untrained(data, _divide(data, options, report=False), options)
+            parts = _divide(data, options, report=False)
+            _untrained(data, parts, options)
+            _with_classes(parts, set(parts["train"].classes))
 
 
 def keep_classes(parts: Mapping[str, DataDir], classes: Collection[str]) -> Parts:
+    kept = _with_classes(parts, classes)
+    log.info(", ".join(f"{name}: {len(kept[name].clips)} clips" for name in PARTS if name in kept))
+    return kept
+
+
+def _with_classes(parts: Mapping[str, DataDir], classes: Collection[str]) -> Parts:
     kept = {name: part.with_classes(classes) for name, part in parts.items()}
     if empty := [name for name, part in kept.items() if not part.clips]:
         raise AclibError(f"no clips would be left in {empty[0]}")
-    log.info(", ".join(f"{name}: {len(kept[name].clips)} clips" for name in PARTS if name in kept))
     return kept
 
 
@@ -61,7 +69,8 @@ def _divide(data: DataDir, options: SplitOptions, report: bool) -> Parts:
     if not set(data.folds) - {test_fold, valid_fold, "test"}:
         raise AclibError(f"no fold or source recording is left to train on; the folds are {', '.join(data.folds)}")
 
-    rest = data.with_members(member for member in data.members if member.fold not in (test_fold, "test"))
+    set_aside = {test_fold, "test"} - {valid_fold}
+    rest = data.with_members(member for member in data.members if member.fold not in set_aside)
     held = _validation_members(rest, valid_fold, options)
 
     def part_of(member: Member) -> str:
@@ -79,7 +88,7 @@ def _default_valid_fold(data: DataDir, test_fold: str, options: SplitOptions) ->
     if "valid" in data.folds and test_fold != "valid":
         return "valid"
     folds = [fold for fold in data.folds if fold not in PARTS]
-    if options.valid_share or len(set(folds) - {test_fold}) < 2:
+    if options.valid_share or len(folds) < FEWEST_FOLDS:
         return None
     return folds[folds.index(test_fold) - 1] if test_fold in folds else folds[-1]
 
@@ -90,7 +99,7 @@ def _validation_members(rest: DataDir, fold: str | None, options: SplitOptions) 
         return set()
     if fold is not None:
         in_fold = rest.with_members(member for member in rest.members if member.fold == fold)
-        if fold == "valid" or options.drop_untrained:
+        if fold in PARTS or options.drop_untrained:
             return {(member.source, fold) for member in in_fold.members}
         # A class that has too few sources for three parts needs them for training.
         trained = {label for clip in rest.clips if clip.fold != fold for label in clip.labels}
@@ -98,7 +107,9 @@ def _validation_members(rest: DataDir, fold: str | None, options: SplitOptions) 
         if any(clip.source not in needed for clip in in_fold.clips):
             return {(member.source, fold) for member in in_fold.members if member.source not in needed}
 
-    pairs = [(source, label) for source, counts in class_counts(rest).items() for label in counts.elements()]
+    pairs = [(clip.source, label) for clip in rest.clips for label in clip.labels]
+    empty = {stretch.source for stretch in rest.examined} - {clip.source for clip in rest.clips}
+    pairs += [(source, BACKGROUND) for source in sorted(empty)]
     sources = choose_sources(pairs, options.valid_share or VALID_SHARE, options.seed)
     if not sources:
         raise AclibError("too few source recordings to hold any out for validation; some class needs three or more")

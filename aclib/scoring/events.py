@@ -10,8 +10,6 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from aclib.core.events import Event
-from aclib.core.targets import Targets
-from aclib.core.timeline import Timeline
 
 Timelines = Mapping[str, Sequence[Event]]  # by recording
 
@@ -35,19 +33,6 @@ class Tally:
         }
         error_rate = sum(errors.values()) / reference if reference else None
         return _rates(reference, estimated, correct) | {"error_rate": error_rate, **errors, "per_class": per_class}
-
-
-def examined_only(estimate: Timelines, reference: Mapping[str, Targets]) -> dict[str, list[Event]]:
-    """The estimate without the events that cannot be judged.
-
-    Those overlap time in which their class was never examined, and no true event of that class.
-    """
-    kept = {}
-    for recording, events in estimate.items():
-        targets = reference.get(recording, Targets())
-        true, unexamined = Timeline(targets.events), Timeline(targets.unexamined)
-        kept[recording] = [event for event in events if true.overlaps(event) or not unexamined.overlaps(event)]
-    return kept
 
 
 def segment_based(reference: Timelines, estimate: Timelines, seconds: float) -> dict[str, Any]:

@@ -15,11 +15,6 @@ from tests.support.stages import ODD, refused, run
 LABELS = {"a": "dog bark", "é": "música"}
 
 
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize(
     "text",
     [

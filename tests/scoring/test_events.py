@@ -5,6 +5,8 @@ import types
 import numpy as np
 import pytest
 
+from aclib.io.tsv import cell
+from tests.support.corpora import prepared, write_file, write_sounds
 from tests.support.stages import refused, run
 
 
@@ -64,3 +66,41 @@ def test_recordings_pair_by_the_tails_of_their_paths(tmp_path):
     assert "all classes" in run("score-events", tmp_path / "reference.tsv", tmp_path / "estimate.tsv").stdout
     other = write(tmp_path / "other.tsv", [("b.wav", 0, 1, "x")])
     assert "names none of the recordings" in refused("score-events", tmp_path / "reference.tsv", other)
+
+
+def test_labels_match_whatever_their_case_and_escaping_and_background_is_no_event(tmp_path):
+    reference = [("-a.wav", 0, 1, "Dog"), ("-a.wav", 2, 3, "=sum"), ("-a.wav", 4, 5, "Background")]
+    estimate = [(cell("-a.wav"), 0, 1, "dog"), (cell("-a.wav"), 2, 3, cell("=sum")), ("-a.wav", 7, 8, "background")]
+    found = figures(tmp_path, reference, estimate)["event_based"]
+    assert (found["f1"], list(found["per_class"])) == (100, ["=sum", "Dog"])
+    assert "dog as Dog" in run("score-events", tmp_path / "reference.tsv", tmp_path / "estimate.tsv").stderr
+
+
+def test_an_empty_reference_is_pointed_out(tmp_path):
+    assert figures(tmp_path, [], [("a.wav", 0, 1, "x")])["event_based"]["insertions"] == 1
+    assert "holds no events" in run("score-events", tmp_path / "reference.tsv", tmp_path / "estimate.tsv").stderr
+
+
+def test_tags_cannot_be_scored_as_events(tmp_path):
+    files = write(tmp_path / "a.tsv", [("a.wav", "", "", "x")]), write(tmp_path / "b.tsv", [])
+    assert "a.tsv:2: x has no times" in refused("score-events", *files)
+
+
+def test_a_folder_or_a_data_directory_as_the_reference_with_time_that_was_never_examined(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_sounds("audio/a.wav", "audio/b.wav", seconds=6)
+    write_file("labels/a.Table.1.selections.txt", "start\tend\tx\n0\t1\tPOS\n2\t3\tUNK\n")
+    write_file("labels/b.txt", "")
+    prepared("annotations", "audio", "--annotations", "labels")
+    rows = [("audio/a.wav", 0, 1, "x"), ("audio/a.wav", 2, 3, "x"), ("audio/b.wav", 2, 3, "x")]
+    for reference in ("labels", "data"):
+        found = json.loads(run("score-events", "--json", reference, write(tmp_path / "e.tsv", rows)).stdout)
+        assert [(own["precision"], own["recall"]) for own in found.values()] == [(50, 100), (50, 100)]
+
+
+def test_a_file_that_names_no_recording_is_never_pooled_with_several(tmp_path):
+    reference = write(tmp_path / "reference.tsv", [("a.wav", 0, 1, "x"), ("b.wav", 2, 3, "x")])
+    (tmp_path / "b.txt").write_text("0\t1\tx\n2\t3\tx\n")
+    found = json.loads(run("score-events", "--json", reference, tmp_path / "b.txt").stdout)["event_based"]
+    assert (found["precision"], found["recall"]) == (50, 50)
+    assert "names none" in refused("score-events", reference, (tmp_path / "b.txt").rename(tmp_path / "other.txt"))

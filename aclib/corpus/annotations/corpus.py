@@ -16,6 +16,7 @@ from aclib.corpus.annotations.annotation import Annotation
 from aclib.corpus.annotations.recording import AnnotatedRecording, agreed
 from aclib.corpus.annotations.sets import named_after, read_set
 from aclib.corpus.datadir import DataDir
+from aclib.corpus.datadir.contents import Member
 from aclib.corpus.joining import check_apart
 from aclib.corpus.naming import MediaIndex, absolute, unique_keys
 from aclib.corpus.parts import fold_within, parts_of_files
@@ -66,12 +67,7 @@ def read_annotated(
         )
         for file, (duration, source) in measured.items()
     ]
-    block_seconds = _block_seconds(recordings, options.blocks)
-    members = [
-        member
-        for recording in recordings
-        for member in recording.members(max(1, round(recording.duration / block_seconds)), options.background)
-    ]
+    members = _members(recordings, options)
     unexamined = {recording.name: events for recording in recordings if (events := recording.unexamined())}
     data = DataDir({name: absolute(file) for file, name in names.items()}, (), (), unexamined).with_members(members)
     if not data.clips:
@@ -137,6 +133,10 @@ def _paired(
                     media = index.find(name)
                     if (other := named_after_media.setdefault(media, file)).parent != file.parent:
                         raise AclibError(f"both this file and {other} seem to annotate {media}")
+                if annotation.ends_in:  # which was examined too, then
+                    found.append(
+                        (index.find(annotation.ends_in, near), Annotation(annotation.place, annotation.ends_in))
+                    )
             found.append((media, annotation))
     return found
 
@@ -167,6 +167,17 @@ def _share_crossing_events(annotations_of: ByFile, index: MediaIndex, durations:
                     following = index.find(annotation.ends_in)
                 rest = Event(0.0, round(event.offset - duration, 9), event.label)
                 annotations_of.get(following, []).append(Annotation(annotation.place, annotation.ends_in, rest))
+
+
+def _members(recordings: Sequence[AnnotatedRecording], options: AnnotationOptions) -> list[Member]:
+    if not any(annotation.event for recording in recordings for annotation in recording.annotations):
+        return [recording.untimed_member(options.background) for recording in recordings]
+    block_seconds = _block_seconds(recordings, options.blocks)
+    return [
+        member
+        for recording in recordings
+        for member in recording.timed_members(max(1, round(recording.duration / block_seconds)), options.background)
+    ]
 
 
 def _block_seconds(recordings: Sequence[AnnotatedRecording], wanted: bool | None) -> Seconds:

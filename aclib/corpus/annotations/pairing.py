@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from aclib.core.progress import log
 from aclib.core.targets import Targets, is_background
 from aclib.corpus.annotations.annotation import Annotation
 from aclib.corpus.annotations.sets import named_after, read_set
+from aclib.corpus.datadir import Stretch, read_data_dir, stretches_of
 from aclib.corpus.datadir.contents import differing_only_in_case
 from aclib.corpus.naming import NameIndex
 from aclib.corpus.sheets import TableReader
@@ -19,50 +20,69 @@ from aclib.io.text import clean
 
 
 @dataclass(frozen=True)
-class _Side:
-    path: Path
+class _Listed:
+    """What a file or folder of annotations lists."""
+
     annotations: Sequence[Annotation]
     is_nameless: bool  # one file that names no recording, so that it has only its own name to go by
 
-    def by_recording(self, is_known: Callable[[str], bool]) -> dict[str, list[Annotation]]:
-        grouped = defaultdict(list)
+    def targets(self, other_names: Iterable[str]) -> dict[str, Targets]:
+        """By recording. One that has two names goes by that which the other side knows."""
+        others, grouped = NameIndex(set(other_names)), defaultdict(list)
         for annotation in self.annotations:
-            grouped[_plain(annotation.name_known_to(is_known))].append(annotation)
-        return grouped
-
-    def knows(self) -> Callable[[str], bool]:
-        index = NameIndex({name for own in self.annotations for name in (own.recording, own.alias) if name})
-        return lambda name: bool(index.matches(name))
+            grouped[_plain(annotation.name_known_to(lambda name: bool(others.matches(name))))].append(annotation)
+        return {name: _targets(annotations) for name, annotations in grouped.items()}
 
 
 def read_both(
     reference_path: Path, estimate_path: Path, tables: TableReader
-) -> tuple[dict[str, Targets], dict[str, list[Event]]]:
-    """Each is a file or a folder. The estimate takes the reference's names of recordings and spelling of labels."""
-    sides = _read(reference_path, tables), _read(estimate_path, tables)
-    true, found = sides[0].by_recording(sides[1].knows()), sides[1].by_recording(sides[0].knows())
-    if len(true) == len(found) == 1 and any(side.is_nameless for side in sides):
-        found = dict(zip(true, found.values(), strict=True))
-    reference = {name: _targets(annotations) for name, annotations in true.items()}
-    if not any(targets.events for targets in reference.values()):
+) -> tuple[list[Stretch], dict[str, list[Event]]]:
+    """The examined stretches, and the estimated events under the reference's names of recordings and labels.
+
+    A recording that only the estimate lists counts as examined and empty.
+    """
+    found = _read(estimate_path, tables)
+    if (reference_path / "wav.scp").exists():
+        stretches, is_nameless = _stretches_by_path(reference_path), False
+    else:
+        true = _read(reference_path, tables)
+        reference = true.targets(annotation.recording or "" for annotation in found.annotations)
+        stretches = [_whole(name, targets) for name, targets in reference.items()]
+        is_nameless = true.is_nameless
+    tables.finish()
+    if not any(stretch.targets.events for stretch in stretches):
         log.warning("%s holds no events, so every estimate is a false alarm and recall is undefined", reference_path)
 
-    estimate = {name: list(_targets(annotations).events) for name, annotations in found.items()}
-    if sides[1].is_nameless and not any(estimate.values()):
-        estimate = {}
-    estimate = _with_names_of(reference, estimate, reference_path, estimate_path)
-    return reference, _with_spelling_of(reference, estimate)
+    names = {stretch.recording for stretch in stretches}
+    estimate = {name: list(targets.events) for name, targets in found.targets(names).items()}
+    if len(names) == len(estimate) == 1 and (is_nameless or found.is_nameless):
+        estimate = dict(zip(names, estimate.values(), strict=True))
+    estimate = _with_names_of(names, estimate, reference_path, estimate_path)
+    stretches += [_whole(name, Targets()) for name in estimate if name not in names]
+    return stretches, _with_spelling_of([stretch.targets for stretch in stretches], estimate)
 
 
-def _read(path: Path, tables: TableReader) -> _Side:
+def _read(path: Path, tables: TableReader) -> _Listed:
     annotations, is_nameless = [], False
-    for file, own in read_set(path, tables, (), is_required=lambda _: True):
+    for file, own in read_set(path, tables, (), is_required=lambda _: False):
         is_nameless = not path.is_dir() and not any(annotation.recording for annotation in own)
         relative = file.relative_to(path) if path.is_dir() else Path(file.name)
         if not own and path.is_dir():
             own = [Annotation(str(file), None)]
         annotations += [annotation if annotation.recording else named_after(annotation, relative) for annotation in own]
-    return _Side(path, annotations, is_nameless)
+    return _Listed(annotations, is_nameless)
+
+
+def _stretches_by_path(folder: Path) -> list[Stretch]:
+    """A data directory's stretches, with their recordings named as detect names them."""
+    data = read_data_dir(folder, need_labels=True)
+    if not data.is_timed:
+        raise AclibError(f"{folder}: it has no timed events; `prepare-data annotations` makes a directory that does")
+    return [replace(own, recording=_plain(data.recordings[own.recording])) for own in stretches_of(data)]
+
+
+def _whole(recording: str, targets: Targets) -> Stretch:
+    return Stretch(recording, recording, 0.0, None, (), targets)
 
 
 def _targets(annotations: Sequence[Annotation]) -> Targets:
@@ -81,7 +101,7 @@ def _targets(annotations: Sequence[Annotation]) -> Targets:
 
 
 def _with_names_of(
-    reference: Mapping[str, Targets], listed: Mapping[str, list[Event]], reference_path: Path, estimate_path: Path
+    reference: Collection[str], listed: Mapping[str, list[Event]], reference_path: Path, estimate_path: Path
 ) -> dict[str, list[Event]]:
     """Two names are one recording where one path is the tail of the other."""
     index, estimate = NameIndex(reference), dict[str, list[Event]]()
@@ -97,9 +117,9 @@ def _with_names_of(
     return estimate
 
 
-def _with_spelling_of(reference: Mapping[str, Targets], estimate: Mapping[str, list[Event]]) -> dict[str, list[Event]]:
+def _with_spelling_of(reference: Iterable[Targets], estimate: Mapping[str, list[Event]]) -> dict[str, list[Event]]:
     """An estimated label that differs from a true one only in letter case is that label."""
-    true = {event.label for targets in reference.values() for event in (*targets.events, *targets.unexamined)}
+    true = {event.label for targets in reference for event in (*targets.events, *targets.unexamined)}
     found = {event.label for events in estimate.values() for event in events}
     if twins := differing_only_in_case(true):
         log.warning("the reference has labels that differ only in letter case, as classes apart: %s", ", ".join(twins))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aclib.core.errors import AclibError, concerning
 from aclib.core.events import Event, Seconds
 from aclib.core.progress import log
-from aclib.core.targets import is_background
+from aclib.core.targets import BACKGROUND
 from aclib.corpus.annotations.annotation import Annotation
 from aclib.corpus.annotations.timeline import background_of, block_boundaries, cut_at, is_sliver
 from aclib.corpus.datadir import Clip, Examined, span_within
@@ -30,7 +30,14 @@ class AnnotatedRecording:
     def unexamined(self) -> tuple[Event, ...]:
         return tuple(sorted({self._event(annotation) for annotation in self.annotations if annotation.is_unknown}))
 
-    def members(self, blocks: int, with_background: bool) -> list[Member]:
+    def untimed_member(self, with_background: bool) -> Member:
+        """In a corpus that has only tags, the recording is one clip."""
+        place = self.annotations[0].place
+        if labels := self._tags() or ({BACKGROUND} if with_background else set()):
+            return Clip(self.name, self.name, self.source, tuple(sorted(labels)), self.fold, place=place)
+        return Examined(self.name, (0.0, self.duration), self.source, self.fold, place)
+
+    def timed_members(self, blocks: int, with_background: bool) -> list[Member]:
         """A stretch for each block, and a clip for each event and long gap.
 
         Tags of classes that have no times here become one clip of the whole. Such a class may be anywhere, so the
@@ -38,8 +45,7 @@ class AnnotatedRecording:
         """
         place = self.annotations[0].place
         events = self._events()
-        tags = {own.tag for own in self.annotations if own.tag and not own.is_unknown and not is_background(own.tag)}
-        tags -= {event.label for event in events}
+        tags = self._tags() - {event.label for event in events}
         members: list[Member] = []
         if tags:
             members.append(Clip(self.name, self.name, self.source, tuple(sorted(tags)), self.fold, place=place))
@@ -65,6 +71,9 @@ class AnnotatedRecording:
             source = sources[bisect.bisect_right(boundaries, sum(span) / 2)]
             members.append(Clip(key, self.name, source, (piece.label,), self.fold, span, place))
         return members
+
+    def _tags(self) -> set[str]:
+        return {own.tag for own in self.annotations if own.tag and not own.is_unknown} - {BACKGROUND}
 
     def _events(self) -> list[Event]:
         listed = [self._event(own) for own in self.annotations if own.event and not own.is_unknown]

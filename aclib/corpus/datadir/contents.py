@@ -70,9 +70,14 @@ class DataDir:
         return sorted({label for clip in self.clips for label in clip.labels})
 
     @property
+    def is_timed(self) -> bool:
+        """Whether it has events: segments within examined stretches."""
+        return bool(self.examined) and not all(clip.is_whole for clip in self.clips)
+
+    @property
     def is_classification(self) -> bool:
         """Whether this is a set of clips with one label each, as opposed to timed events or tags."""
-        return not self.examined and all(clip.label for clip in self.clips)
+        return not self.is_timed and all(clip.label for clip in self.clips)
 
     def with_members(self, members: Iterable[Member]) -> "DataDir":
         """These clips and stretches, with just the recordings that they need."""

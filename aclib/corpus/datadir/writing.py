@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -65,9 +66,9 @@ def _sum_line(name: str, content: bytes) -> bytes:
 
 def _files(data: DataDir) -> dict[str, bytes]:
     """The content of each file that the data needs."""
-    for location in data.recordings.values():
-        if len(location.splitlines()) > 1 or any("\ud800" <= letter <= "\udfff" for letter in location):
-            raise AclibError(f"{location!r}: a name with a line break, or not in UTF-8, cannot be listed; rename it")
+    for name in (*data.recordings.values(), *data.classes):
+        if len(name.splitlines()) > 1 or re.search("[\0\ud800-\udfff]", name):
+            raise AclibError(f"{name!r}: a name with a line break, or not in UTF-8, cannot be listed; rename it")
 
     clips = sorted(data.clips, key=lambda clip: clip.key)
     lines = {"wav.scp": [f"{name} {location}" for name, location in sorted(data.recordings.items())]}

@@ -38,7 +38,10 @@ def workbook_rows(path: str | Path) -> dict[str, list[Line]]:
 
     try:
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            grids = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+            grids = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in workbook.sheet_names
+            }
     except CalamineError as error:
         raise AclibError(f"{path}: damaged, or no workbook: {cause_of(error)}") from None
     sheets = {}

@@ -15,6 +15,7 @@ from aclib.corpus.sheets.cells import (
 )
 from aclib.corpus.sheets.roles import HEADINGS, Roles, assign_roles, check_nothing_is_ignored, rank
 from aclib.corpus.sheets.sheet import Column, Heading, Line, Sheet, parse_heading
+from aclib.io.media import is_media_name
 from aclib.io.text import is_seconds, read_text
 
 SEPARATORS = "\t,;|"
@@ -95,7 +96,9 @@ class TableReader:
             raise AclibError(f"--columns {role}={self.columns[role]}: no table has a column of that heading")
 
     def _roles_named(self, headings: Sequence[Heading]) -> int:
-        """A header names two roles, or a file and further columns. Numbers in it suggest a row of data."""
+        """A header names two roles, or a file or label among other columns. Numbers and files suggest data."""
+        if any(is_media_name(heading.text) for heading in headings):
+            return 0
         roles = {role for role in HEADINGS for heading in headings if rank(heading, role) is not None}
         roles |= {role for role, text in self.columns.items() if text and any(h.is_spelled(text) for h in headings)}
         if any(is_seconds(heading.text) for heading in headings) and not {"file", "onset"} <= roles:

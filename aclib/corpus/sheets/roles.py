@@ -47,7 +47,11 @@ POINT_IN_TIME = r"time|t|timestamp|position|seconds?|secs?"  # an onset, where n
 TIME_WORDS = {"onset", "offset", "start", "begin", "end", "stop", "from", "until", "t1", "t2"}
 FILE_WORDS = {"file", "files", "filename", "path", "recording", "recordings"}
 SPLIT_WORDS = {"split", "fold", "partition", "subset", "train", "training", "test", "valid", "validation"}
-NOT_TIMES = r".*(freq|hz|conf|score|prob|duration|length).*|(lat|lon|low|high|fm|top|bottom).*"
+# Columns of numbers that are neither times nor labels.
+MEASUREMENTS = (
+    r".*(freq|hz|conf|score|prob|duration|length|delta).*"
+    r"|id|index|channel|lat(itude)?|lon(g|gitude)?|low|high|fmin|fmax"
+)
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,8 @@ def assign_roles(sheet: Sheet, chosen: Mapping[str, Column | None]) -> Roles:
     if not roles.onset and "onset" not in settled:
         if roles.offset and roles.duration and roles.offset.heading.name == "offset":
             roles = replace(roles, onset=roles.offset, offset=None)  # an offset into the file
-        elif time := sheet.column(POINT_IN_TIME):
-            roles = replace(roles, onset=time) if all(map(is_seconds, sheet.values(time))) else roles
+        elif (time := sheet.column(POINT_IN_TIME)) and _holds_plain_numbers(sheet, time):  # not the time of day
+            roles = replace(roles, onset=time)
     if roles.offset or not roles.onset:
         roles = replace(roles, duration=None)  # it adds nothing to an end, and without a start it is the file's own
     if not roles.onset and "onset" in settled:
@@ -104,6 +108,8 @@ def assign_roles(sheet: Sheet, chosen: Mapping[str, Column | None]) -> Roles:
 
     if not roles.file and "file" not in settled:
         roles = replace(roles, file=_only([c for c in roles.others(sheet) if _holds_file_names(sheet, c)]))
+    if not roles.label and "label" not in settled and roles.onset:
+        roles = replace(roles, label=_only([c for c in roles.others(sheet) if c.heading.name == "name"]))
     if not roles.split and "split" not in settled:
         roles = replace(roles, split=_only([c for c in roles.others(sheet) if _holds_parts(sheet, c)]))
     return roles
@@ -120,10 +126,12 @@ def check_nothing_is_ignored(sheet: Sheet, roles: Roles) -> None:
         )
 
     if not roles.onset and "onset" not in roles.chosen:
-        for column in [*filter(None, [roles.offset]), *filter(_is_headed_as_time, others), *_spans(sheet, others)]:
+        starts = [left for left, right in itertools.pairwise(others) if _could_be_times(sheet, left, right)]
+        for column in [*filter(None, [roles.offset]), *filter(_is_headed_as_time, others), *starts]:
             refuse(column, "a time", "onset")
     if roles.onset and not (roles.offset or roles.duration or roles.chosen & {"offset", "duration"}):
-        for column in [*filter(_is_headed_as_time, others), *_spans(sheet, [roles.onset, *others], second=True)]:
+        ends = [column for column in others if _could_be_times(sheet, roles.onset, column)]
+        for column in [*filter(_is_headed_as_time, others), *ends]:
             refuse(column, "a time", "offset")
     if not roles.file and "file" not in roles.chosen:
         for column in others:
@@ -156,22 +164,26 @@ def _holds_file_names(sheet: Sheet, column: Column) -> bool:
     return any(map(is_media_name, sheet.values(column)[:10]))
 
 
+def _holds_plain_numbers(sheet: Sheet, column: Column) -> bool:
+    return all(is_seconds(value) and ":" not in value for value in sheet.values(column))
+
+
 def _holds_parts(sheet: Sheet, column: Column) -> bool:
     return len(set(parts_named(sheet.values(column)).values())) > 1
 
 
 def _is_headed_as_time(column: Column) -> bool:
     heading = column.heading
-    return bool(heading.unit or TIME_WORDS.intersection(heading.words)) and not re.fullmatch(NOT_TIMES, heading.name)
+    is_like_time = heading.unit or TIME_WORDS.intersection(heading.words) or re.fullmatch(POINT_IN_TIME, heading.name)
+    return bool(is_like_time) and not re.fullmatch(MEASUREMENTS, heading.name)
 
 
-def _spans(sheet: Sheet, columns: list[Column], second: bool = False) -> list[Column]:
-    """The first, or second, of each two neighbours whose numbers could be starts and ends, whatever their headings."""
-    found = []
-    for left, right in itertools.pairwise(columns):
-        pairs = [(row.text(left), row.text(right)) for row in sheet.rows if row.text(left) or row.text(right)]
-        if right.index != left.index + 1 or any(re.fullmatch(NOT_TIMES, c.heading.name) for c in (left, right)):
-            continue
-        if all(is_seconds(a) and is_seconds(b) and 0 <= parse_seconds(a) < parse_seconds(b) for a, b in pairs):
-            found.append(right if second else left)
-    return found
+def _could_be_times(sheet: Sheet, starts: Column, ends: Column) -> bool:
+    """Whether two neighbours hold numbers like starts and ends, whatever their headings. Whole numbers rarely are."""
+    if ends.index != starts.index + 1 or any(re.fullmatch(MEASUREMENTS, c.heading.name) for c in (starts, ends)):
+        return False
+    pairs = [(row.text(starts), row.text(ends)) for row in sheet.rows if row.text(starts) or row.text(ends)]
+    if not all(is_seconds(start) and is_seconds(end) for start, end in pairs):
+        return False
+    in_order = all(0 <= parse_seconds(start) < parse_seconds(end) for start, end in pairs)
+    return in_order and not all(start.isdecimal() and end.isdecimal() for start, end in pairs)

@@ -21,6 +21,7 @@ UNITS = {
     r"h|hrs?|hours?": 1 / 3600,
     r"samples?|frames?": None,
 }
+NUMBER_AND_UNIT = re.compile(rf"(?P<number>[\d.,]+) ?(?P<unit>{'|'.join(UNITS)})")
 CLOCK_FORMAT = re.compile(r"\W+(h+:)?m+:s+([.,]\w+)?\W*$")  # as in `Start (mm:ss)`
 
 Line = tuple[int, list[str]]  # a row's number, and its cells
@@ -40,12 +41,16 @@ class Heading:
 
     @property
     def units_per_second(self) -> float | None:
-        return next(count for pattern, count in UNITS.items() if re.fullmatch(pattern, self.unit or "s"))
+        return _units_per_second(self.unit or "s")
 
     def is_spelled(self, text: str) -> bool:
         """Whether `text` means this heading. It may leave out the unit."""
         other = parse_heading(text)
         return other.name == self.name and other.unit in (None, self.unit)
+
+
+def _units_per_second(unit: str) -> float | None:
+    return next(count for pattern, count in UNITS.items() if re.fullmatch(pattern, unit))
 
 
 @lru_cache(maxsize=4096)
@@ -78,14 +83,17 @@ class Row:
 
     def required(self, column: Column | None, what: str) -> str:
         if not self.text(column):
-            raise AclibError(f"{self.place}: the {what} is empty")
+            raise AclibError(f"{self.place}: this row gives no {what}")
         return self.text(column)
 
     def seconds(self, column: Column, what: str) -> Seconds:
+        """The time in the cell, whose own unit, as in `250 ms`, goes before the heading's."""
         text, units_per_second = self.required(column, what), column.heading.units_per_second
+        if own := NUMBER_AND_UNIT.fullmatch(text):
+            text, units_per_second = own["number"], _units_per_second(own["unit"])
         with concerning(self.place):
             if units_per_second is None:
-                raise AclibError(f"{column} counts in {column.heading.unit}, at a rate that is unknown; give seconds")
+                raise AclibError(f"{column} counts samples or frames, at a rate that is unknown; give seconds")
             if units_per_second > 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
                 raise AclibError(f"in {text!r} the comma may mark thousands or decimals; save numbers without it")
             return parse_seconds(text) / (1 if ":" in text else units_per_second)

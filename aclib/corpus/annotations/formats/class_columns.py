@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aclib.core.errors import AclibError
 from aclib.corpus.annotations.annotation import Annotation, AnnotationFile
-from aclib.corpus.annotations.formats.table import NOT_LABELS, annotation_at, read_rows, span_in
+from aclib.corpus.annotations.formats.table import annotation_at, label_candidates, read_rows, span_in
 from aclib.corpus.sheets import Column, Row, Sheet
 
 PRESENT = {"pos", "1", "1.0", "true", "yes"}
@@ -19,13 +19,14 @@ def read_class_columns(file: AnnotationFile) -> list[Annotation] | None:
     roles = file.tables.roles(sheet)
     if roles.label or "label" in roles.chosen:
         return None
-    others = [column for column in roles.others(sheet) if column.heading.name not in NOT_LABELS]
-    classes = [column for column in others if _answers(sheet, column) & {"pos", "neg", "unk"}]
-    if not classes:  # ones and zeros could also be a flag, so it takes two such columns and no others
-        is_matrix = len(others) > 1 and all(_answers(sheet, column) <= PRESENT | ABSENT for column in others)
-        classes = others if is_matrix else []
+    classes = [column for column in roles.others(sheet) if _answers(sheet, column) & {"pos", "neg", "unk"}]
     if not classes:
-        return None
+        # One column of ones and zeros could be any flag, so it takes two of them, and no text that could be a label.
+        classes = [column for column in roles.others(sheet) if _is_binary(_answers(sheet, column))]
+        classes = [column for column in classes if column.heading.name not in ("id", "index", "channel")]
+        others = [column for column in label_candidates(sheet, roles) if column not in classes]
+        if len(classes) < 2 or any(map(sheet.values, others)):
+            return None
 
     def read_row(row: Row) -> Iterator[Annotation]:
         span = span_in(row, roles)
@@ -39,6 +40,10 @@ def read_class_columns(file: AnnotationFile) -> list[Annotation] | None:
     file.tables.say_once(sheet.path, f"taking the headings {', '.join(map(str, classes))} for classes")
     others = [column for column in sheet.columns if column not in classes]  # a class may be called `train`
     return read_rows(file, replace(sheet, columns=tuple(others)), roles, read_row)
+
+
+def _is_binary(answers: set[str]) -> bool:
+    return bool(answers) and answers <= PRESENT | ABSENT
 
 
 def _answers(sheet: Sheet, column: Column) -> set[str]:

@@ -32,7 +32,8 @@ def read_headerless(file: AnnotationFile) -> list[Annotation]:
             continue
         # After the label, TUT's tables say how the event was made, and BirdNET gives its confidence.
         rest = [] if onset_index == 2 else [cell for cell in row.cells[label.index + 1 :] if cell]
-        if rest[1:] or not all(map(_is_confidence, rest)) or (row.text(onset) and not is_seconds(row.text(onset))):
+        is_header = row.text(onset) and not any(is_seconds(row.text(column)) for column in (onset, offset))
+        if is_header or rest[1:] or not all(map(_is_confidence, rest)):
             raise _no_layout(row, NoAnnotationsError if row.line <= first.line else AclibError)
         recording = row.required(name, "file") if name else None
         if row.text(onset) or row.text(offset):

@@ -65,7 +65,9 @@ def read_label_studio_table(file: AnnotationFile) -> list[Annotation] | None:
 
     finished = tuple(row for row in sheet.rows if not annotation_id or row.text(annotation_id))
     _report_unfinished(file, len(sheet.rows) - len(finished))
-    annotations = read_rows(file, replace(sheet, rows=finished), replace(roles, label=columns[0]), read_row)
+    # Times are within the cells, so other columns hold none.
+    roles = replace(roles, label=columns[0], onset=None, offset=None, duration=None, chosen=roles.chosen | {"onset"})
+    annotations = read_rows(file, replace(sheet, rows=finished), roles, read_row)
     return [_named(own, own.recording) if own.recording else own for own in annotations]
 
 

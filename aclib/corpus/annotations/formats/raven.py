@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aclib.core.errors import AclibError
 from aclib.corpus.annotations.annotation import Annotation, AnnotationFile
-from aclib.corpus.annotations.formats.table import NOT_LABELS, labelled_rows, span_in
+from aclib.corpus.annotations.formats.table import label_candidates, labelled_rows, span_in
 from aclib.corpus.datadir import Span
 from aclib.corpus.sheets import Column, Roles, Row, Sheet
 
@@ -19,7 +19,7 @@ def read_raven(file: AnnotationFile) -> list[Annotation] | None:
     if sheet is None or not (sheet.column("begintime") and sheet.column("selection|view|beginfile|beginpath")):
         return None
     roles = file.tables.roles(sheet)
-    users = [column for column in roles.others(sheet) if _is_users(column)]
+    users = [column for column in label_candidates(sheet, roles) if _is_users(column)]
     named = [column for column in users if not re.fullmatch(REMARKS, column.heading.name)]
     has_labels = roles.label and (sheet.values(roles.label) or not any(map(sheet.values, named)))
     if not has_labels and "label" not in roles.chosen and len(named) == 1:
@@ -46,8 +46,7 @@ def read_raven(file: AnnotationFile) -> list[Annotation] | None:
 
 def _is_users(column: Column) -> bool:
     heading = column.heading
-    is_measured = heading.unit or re.search(r"\(.*\)|_(hz|khz|db)$", heading.text.casefold())
-    return not (is_measured or heading.name in NOT_LABELS or re.fullmatch(OWN_COLUMNS, heading.name))
+    return not (re.search(r"\(.*\)", heading.text) or re.fullmatch(OWN_COLUMNS, heading.name))
 
 
 def _one_row_per_selection(sheet: Sheet, roles: Roles) -> Sheet:

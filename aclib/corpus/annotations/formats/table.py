@@ -1,5 +1,6 @@
 """Any table whose header names its columns: DCASE's strong and weak labels, detect's output, a user's own."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,10 +10,10 @@ from aclib.corpus.datadir import Span
 from aclib.corpus.parts import fold_within, parts_named
 from aclib.corpus.sheets import Column, Roles, Row, Sheet
 from aclib.corpus.sheets.label_cells import labels_in_cells
+from aclib.corpus.sheets.roles import MEASUREMENTS
 from aclib.io.media import key_for
 
 ONLY_CLASS = "event"  # of a table that marks one kind of sound, and so has no label column
-NOT_LABELS = ("", "id", "index", "confidence", "probability", "score", "channel")
 
 RowReader = Callable[[Row], Iterable[Annotation]]
 
@@ -24,7 +25,16 @@ def read_table(file: AnnotationFile) -> list[Annotation] | None:
     if sheet.column("slicefilename") and "onset" not in roles.chosen:
         # As in UrbanSound8K, whose times say where in its source each file was cut.
         roles = replace(roles, onset=None, offset=None, chosen=roles.chosen | {"onset"})
-    return labelled_rows(file, sheet, roles, [c for c in roles.others(sheet) if c.heading.name not in NOT_LABELS])
+    return labelled_rows(file, sheet, roles, label_candidates(sheet, roles))
+
+
+def label_candidates(sheet: Sheet, roles: Roles) -> list[Column]:
+    """The columns without a role, other than measurements and running numbers."""
+    return [
+        column
+        for column in roles.others(sheet)
+        if not column.heading.unit and not re.fullmatch(MEASUREMENTS, column.heading.name)
+    ]
 
 
 def labelled_rows(

@@ -21,8 +21,7 @@ TEXTGRID = (
 
 
 @pytest.fixture(autouse=True)
-def media(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def media(tmp_path):
     write_wav(tmp_path / "media/clip.wav")
     write_wav(tmp_path / "media/silence.wav", hertz=0)
 
@@ -171,4 +170,4 @@ def test_garbled_annotations_give_segments_or_a_clean_error(tmp_path, path, posi
     if result.exit_code:
         assert path.name in result.stderr.splitlines()[-1]
     else:
-        assert all(0 <= clip.span[0] < clip.span[1] <= 1 for clip in read_data_dir("data").clips)
+        assert all(clip.is_whole or 0 <= clip.span[0] < clip.span[1] <= 1 for clip in read_data_dir("data").clips)
