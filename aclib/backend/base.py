@@ -56,7 +56,7 @@ class Backend(ABC):
 
     @abstractmethod
     def zeros(self, *shape: int, fp32: bool = False) -> Array:
-        """In the working precision, or in fp32 if `fp32`."""
+        """Return zeros in the working precision, or in fp32."""
 
     @abstractmethod
     def write(self, out: Array, values: np.ndarray) -> None:
@@ -64,11 +64,11 @@ class Backend(ABC):
 
     @abstractmethod
     def integers(self, values: np.ndarray) -> Table:
-        """A copy of a host array of integers, with the same type."""
+        """Return a copy of a host array of integers, with the same type."""
 
     @abstractmethod
     def download(self, array: Array) -> Matrix:
-        """A host copy in fp32."""
+        """Return a copy on the host, in fp32."""
 
     @abstractmethod
     def repeat(self, step: Callable[[], None], count: int, clock: Clock, report: Report = int) -> None:
@@ -79,14 +79,17 @@ class Backend(ABC):
 
     @abstractmethod
     def on_side_stream(self) -> AbstractContextManager[None]:
-        """Work inside may overlap the rest of the step, which must not touch what it writes or change what it reads."""
+        """Let the work inside overlap the rest of the step.
+
+        The rest must not touch what this work writes, nor change what it reads.
+        """
 
     def row_bytes(self, columns: int, fp32: bool = False) -> int:
         """Return the memory that one row of a matrix from `zeros` takes, with any padding."""
         return columns * (4 if fp32 else self.bytes_per_value)
 
     def alone(self) -> "Backend | None":
-        """A backend like this on one thread, if several can work side by side. Short clips run best that way."""
+        """Return a backend like this on one thread, if several can work side by side. Short clips run best that way."""
         return None
 
     def upload(self, values: np.ndarray, fp32: bool = True) -> Array:
@@ -95,7 +98,7 @@ class Backend(ABC):
         return out
 
     def parameter(self, *shape: int, in_products: bool = False) -> Parameter:
-        """All zeros."""
+        """Return a parameter of zeros. Weights that are `in_products` get an operand in the working precision."""
         value = self.zeros(*shape, fp32=True)
         operand = self.zeros(*shape) if in_products and self.bytes_per_value < 4 else value
         return Parameter(value, operand, self.zeros(*shape, fp32=True))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Clock
+from aclib.backend.arrays import Clock, Images, Rows, Table
 from aclib.backend.cpu.numpy_block import NumpyBlock
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.conv import FIXED_ONE, BlockOps, BlockWeights, ConvOps, Crop, Pooling, curves_of
@@ -22,8 +22,8 @@ class CpuConv(ConvOps):
         return NumpyBlock(weights, pooling, tuned) if self._brief else tuned()
 
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
-        out_labels: Array,
+        self, frames: Rows, labels: Table, order: Table, noise: Rows, scale: float, clock: Clock, out: Images,
+        out_labels: Table,
     ) -> None:  # fmt: skip
         first = int(clock.position[0]) * len(out)
         crops, (_, rows, bands, _) = order[first : first + len(out)], out.shape
@@ -41,20 +41,20 @@ class CpuConv(ConvOps):
             image[:, crop[Crop.BAND_MASK] : crop[Crop.BAND_MASK + 1]] = 0
         out_labels[...] = labels[crops[:, Crop.FIRST_ROW]]
 
-    def average(self, x: Array, first: int, last: int, out: Array) -> None:
+    def average(self, x: Images, first: int, last: int, out: Rows) -> None:
         pixels = x[:, first:last].reshape(len(x), -1, x.shape[3])
         shares = np.full(pixels.shape[1], 1 / pixels.shape[1], np.float32)
         self._workers.split(lambda a, b: np.matmul(shares, pixels[a:b], out=out[a:b]), len(x), x.size * ELEMENT_WORK, 1)
 
-    def average_gradient(self, delta: Array, out: Array) -> None:
+    def average_gradient(self, delta: Rows, out: Images) -> None:
         each = (delta / (out.shape[1] * out.shape[2]))[:, None, None]
         self._workers.split(lambda a, b: np.copyto(out[a:b], each[a:b]), len(out), out.size * ELEMENT_WORK, 1)
 
-    def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
+    def add_peak(self, x: Images, first: int, last: int, out: Rows, winners: Rows) -> None:
         means = x[:, first:last].mean(axis=2)
         out += means.max(axis=1)
         winners[...] = first + means.argmax(axis=1)
 
-    def add_peak_gradient(self, delta: Array, winners: Array, out: Array) -> None:
+    def add_peak_gradient(self, delta: Rows, winners: Rows, out: Images) -> None:
         images, channels = np.indices(delta.shape, sparse=True)
         out[images, winners.astype(np.intp), :, channels] += delta[..., None] / out.shape[2]

@@ -6,7 +6,7 @@ from types import ModuleType
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Clock
+from aclib.backend.arrays import Clock, Rows, Table, Vector
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.dense import Activation, DenseOps
 from aclib.core.arrays import Matrix
@@ -26,44 +26,44 @@ class CpuDense(DenseOps):
 
         return dense_kernels
 
-    def normalize(self, frames: Matrix, mean: Array, scale: Array, out: Array) -> None:
+    def normalize(self, frames: Matrix, mean: Vector, scale: Vector, out: Rows) -> None:
         np.subtract(frames, mean, out=out)
         out *= scale
 
-    def gather(self, frames: Array, labels: Array, order: Array, clock: Clock, out: Array, out_labels: Array) -> None:
+    def gather(self, frames: Rows, labels: Table, order: Table, clock: Clock, out: Rows, out_labels: Table) -> None:
         first = int(clock.position[0]) * len(out)
         rows = order[first : first + len(out)]
         np.take(frames, rows, axis=0, out=out, mode="clip")
         np.take(labels, rows, out=out_labels, mode="clip")
 
     def affine(
-        self, x: Array, weights: Array, bias: Array, activation: Activation, out: Array, transposed: bool = False
+        self, x: Rows, weights: Rows, bias: Vector, activation: Activation, out: Rows, transposed: bool = False
     ) -> None:
         self._product(
             x, weights if transposed else weights.T, out, lambda part, at: _activate(part, bias[at], activation)
         )
 
     def affine_dropout(
-        self, x: Array, weights: Array, bias: Array, activation: Activation, keep: float, clock: Clock, layer_seed: int,
-        out: Array,
+        self, x: Rows, weights: Rows, bias: Vector, activation: Activation, keep: float, clock: Clock, layer_seed: int,
+        out: Rows,
     ) -> None:  # fmt: skip
         self.affine(x, weights, bias, activation, out)
         self.dropout(out, keep, clock, layer_seed)
 
-    def dropout(self, values: Array, keep: float, clock: Clock, layer_seed: int) -> None:
+    def dropout(self, values: Rows, keep: float, clock: Clock, layer_seed: int) -> None:
         self._by_columns(partial(self._kernels.dropout, values, np.float32(keep), _seed(clock), layer_seed), values)
 
-    def sample(self, probabilities: Array, clock: Clock, out: Array) -> None:
+    def sample(self, probabilities: Rows, clock: Clock, out: Rows) -> None:
         self._by_columns(partial(self._kernels.sample, probabilities, _seed(clock), out), out)
 
-    def activation_gradient(self, delta: Array, y: Array, activation: Activation, keep: float, sums: Array) -> None:
+    def activation_gradient(self, delta: Rows, y: Rows, activation: Activation, keep: float, sums: Vector) -> None:
         job = partial(self._kernels.activation_gradient, delta, y, int(activation), np.float32(keep), sums)
         self._by_columns(job, delta)
 
-    def input_gradient(self, delta: Array, weights: Array, out: Array) -> None:
+    def input_gradient(self, delta: Rows, weights: Rows, out: Rows) -> None:
         self._product(delta, weights, out, lambda part, at: None)
 
-    def weight_gradient(self, delta: Array, x: Array, out: Array, subtract: bool = False) -> None:
+    def weight_gradient(self, delta: Rows, x: Rows, out: Rows, subtract: bool = False) -> None:
         if subtract and out.shape not in self._products:
             self._products = {out.shape: np.empty_like(out)}
         product = self._products[out.shape] if subtract else out
@@ -75,14 +75,14 @@ class CpuDense(DenseOps):
 
         self._workers.split(rows, len(out), len(x) * out.size)
 
-    def column_means(self, x: Array, out: Array) -> None:
+    def column_means(self, x: Rows, out: Vector) -> None:
         shares = np.full(len(x), 1 / len(x), np.float32)
         self._by_columns(lambda first, last: np.matmul(shares, x[:, first:last], out=out[first:last]), x)
 
-    def column_differences(self, a: Array, b: Array, sums: Array, squares: Array) -> None:
+    def column_differences(self, a: Rows, b: Rows, sums: Vector, squares: Vector) -> None:
         self._by_columns(partial(self._kernels.column_differences, a, b, sums, squares), a)
 
-    def _product(self, left: Array, right: Array, out: Array, finish: Callable[[Matrix, slice], None]) -> None:
+    def _product(self, left: Rows, right: Rows, out: Rows, finish: Callable[[Matrix, slice], None]) -> None:
         """Each thread then calls `finish` with its part of `out` and that part's columns."""
         by_rows = len(left) >= ROWS_PER_THREAD * self._workers.count
 
@@ -92,7 +92,7 @@ class CpuDense(DenseOps):
 
         self._workers.split(job, out.shape[0 if by_rows else 1], len(left) * right.size)
 
-    def _by_columns(self, job: Callable[[int, int], object], matrix: Array) -> None:
+    def _by_columns(self, job: Callable[[int, int], object], matrix: Rows) -> None:
         self._workers.split(job, matrix.shape[1], matrix.size * ELEMENT_WORK)
 
 

@@ -20,4 +20,4 @@ def exact_kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper of kernels, which becomes part of each."""
-    return numba.njit(function, forceinline=True, _nrt=False, error_model="numpy")
+    return numba.njit(function, forceinline=True, error_model="numpy")

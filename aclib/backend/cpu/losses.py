@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Rows, Vector
+from aclib.backend.arrays import Rows, Table, Vector
 from aclib.backend.ops.losses import NEAREST, LossOps
 from aclib.core.scratch import Scratch
 
@@ -14,16 +14,16 @@ class CpuLosses(LossOps):
     def __init__(self) -> None:
         self._scratch = Scratch()
 
-    def log_softmax(self, logits: Array) -> None:
+    def log_softmax(self, logits: Rows) -> None:
         with np.errstate(invalid="ignore"):
             logits -= logits.max(axis=1, keepdims=True)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
-    def best_classes(self, logits: Array, out: Array) -> None:
+    def best_classes(self, logits: Rows, out: Vector) -> None:
         out[...] = np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), -1)
 
     def cross_entropy(
-        self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
+        self, logits: Rows, labels: Table, weight: float, delta: Rows, totals: Vector, smoothing: float = 0.0
     ) -> None:
         rows = np.arange(len(logits))
         delta[...] = logits
@@ -57,7 +57,7 @@ class CpuLosses(LossOps):
         weights = np.float32(positive_weight), np.float32(tag_weight)
         loss_kernels.binary_cross_entropy(logits, odds, surprise, targets, times, *weights, delta, totals)
 
-    def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
+    def centroid_scores(self, x: Rows, centroids: Rows, euclidean: bool, scores: Rows) -> None:
         if not euclidean:
             np.matmul(x, centroids.T, out=scores)
             return
@@ -67,7 +67,7 @@ class CpuLosses(LossOps):
         scores[...] = -np.sqrt(np.maximum(squares, 0))
 
     def centroid_gradient(
-        self, x: Array, centroids: Array, euclidean: bool, scores: Array, score_delta: Array, delta: Array, add: bool
+        self, x: Rows, centroids: Rows, euclidean: bool, scores: Rows, score_delta: Rows, delta: Rows, add: bool
     ) -> None:
         pulls = score_delta / np.maximum(-scores, NEAREST) if euclidean else score_delta
         gradient = pulls @ centroids
@@ -75,14 +75,12 @@ class CpuLosses(LossOps):
             gradient -= pulls.sum(axis=1, keepdims=True) * x
         delta[...] = delta + gradient if add else gradient
 
-    def centre_loss(
-        self, x: Array, centroids: Array, labels: Array, weight: float, delta: Array, totals: Array
-    ) -> None:
+    def centre_loss(self, x: Rows, centroids: Rows, labels: Table, weight: float, delta: Rows, totals: Vector) -> None:
         away = x - centroids[labels]
         totals += weight / 2 * np.vecdot(away, away)
         delta += weight * away
 
-    def move_centroids(self, x: Array, labels: Array, rate: float, centroids: Array) -> None:
+    def move_centroids(self, x: Rows, labels: Table, rate: float, centroids: Rows) -> None:
         members = (labels == np.arange(len(centroids))[:, None]).astype(np.float32)
         counts = members.sum(axis=1, keepdims=True)
         centroids += rate * (members @ x - counts * centroids) / (1 + counts)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclib.backend.arrays import Array
+from aclib.backend.arrays import Rows
 from aclib.backend.cpu.workers import Workers
 from aclib.backend.ops.mixtures import MixtureOps
 from aclib.core.arrays import Matrix
@@ -17,7 +17,7 @@ class CpuMixtures(MixtureOps):
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
 
-    def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
+    def statistics(self, frames: Rows, coefficients: Rows) -> tuple[np.ndarray, float]:
         def sums(first: int, last: int) -> tuple[np.ndarray, float]:
             total, log_likelihood = np.zeros(coefficients.shape), 0.0
             for expanded in _expanded(frames[first:last], len(coefficients)):
@@ -30,7 +30,7 @@ class CpuMixtures(MixtureOps):
         parts = self._workers.split(sums, len(frames), 2 * len(frames) * coefficients.size)
         return np.sum([total for total, _ in parts], axis=0), sum(likelihood for _, likelihood in parts)
 
-    def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
+    def log_likelihoods(self, frames: Rows, coefficients: Rows, mixtures: int) -> Matrix:
         each = coefficients.reshape(mixtures, -1, coefficients.shape[1])
 
         def rows(first: int, last: int) -> np.ndarray:

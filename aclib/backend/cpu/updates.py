@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter, Vector
 from aclib.backend.cpu.workers import ELEMENT_WORK, Workers
 from aclib.backend.ops.updates import UpdateOps
 
@@ -28,7 +28,7 @@ class CpuUpdates(UpdateOps):
         else:
             self._each_value(self._kernels.momentum_sgd, parameter, [velocity], momentum, decay, rate)
 
-    def centred_sgd(self, weights: Parameter, bias: Parameter, input_means: Array, decay: float, clock: Clock) -> None:
+    def centred_sgd(self, weights: Parameter, bias: Parameter, input_means: Vector, decay: float, clock: Clock) -> None:
         arrays = (weights.value, weights.gradient, bias.value, bias.gradient, input_means)
         job = partial(self._kernels.centred_sgd, *arrays, np.float32(decay), clock.rates[clock.position[0]])
         self._workers.split(job, len(weights.value), weights.value.size * ELEMENT_WORK)

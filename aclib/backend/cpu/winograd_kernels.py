@@ -4,7 +4,7 @@
 `count` tiles from number `first` on; they count along frequency, then time, then the batch.
 """
 
-from aclib.backend.arrays import Array
+from aclib.backend.arrays import Array, Images, Vector
 from aclib.backend.cpu.jit import inline, kernel
 from aclib.backend.cpu.prelu_pool import activate, activate_and_pool, activate_and_pool_pair, deactivate, spread
 from aclib.backend.cpu.simd import LANES, load, splat, store
@@ -19,7 +19,7 @@ def _corner(tile: int, side: int, height: int, width: int) -> tuple[int, int, in
 
 
 @kernel
-def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: int, count: int) -> None:
+def transform_input(x: Images, scale: Vector, shift: Vector, tiles: Array, first: int, count: int) -> None:
     """Tiles of `x * scale + shift`, which is zero beyond the image."""
     (_, height, width, channels), (span, _, room, padded) = x.shape, tiles.shape
     side, pitch, line = span - 2, room * padded, span * room * padded
@@ -44,8 +44,8 @@ def transform_input(x: Array, scale: Array, shift: Array, tiles: Array, first: i
 
 @kernel
 def finish_output(
-    tiles: Array, first: int, count: int, height: int, width: int, down: int, across: int, bias: Array, slopes: Array,
-    y: Array, codes: Array,
+    tiles: Array, first: int, count: int, height: int, width: int, down: int, across: int, bias: Vector, slopes: Vector,
+    y: Images, codes: Array,
 ) -> None:  # fmt: skip
     (_, rows, columns, channels), (span, _, room, padded) = y.shape, tiles.shape
     side, pitch, line = span - 2, room * padded, span * room * padded
@@ -79,7 +79,7 @@ def finish_output(
 
 @kernel
 def transform_delta(
-    delta: Array, y: Array, codes: Array, slopes: Array, height: int, width: int, down: int, across: int,
+    delta: Images, y: Images, codes: Array, slopes: Vector, height: int, width: int, down: int, across: int,
     tiles: Array, first: int, count: int, sums: Array,
 ) -> None:  # fmt: skip
     """The transpose of `finish_output`. `sums` gains the bias's gradient, and the slopes' times the slopes."""
@@ -116,7 +116,7 @@ def transform_delta(
 
 
 @kernel
-def add_input_delta(tiles: Array, first: int, count: int, out: Array) -> None:
+def add_input_delta(tiles: Array, first: int, count: int, out: Images) -> None:
     """The transpose of `transform_input`. Tiles overlap, so `out` must start at zero and belong to one thread."""
     (_, height, width, channels), (span, _, room, padded) = out.shape, tiles.shape
     side, pitch, line = span - 2, room * padded, span * room * padded

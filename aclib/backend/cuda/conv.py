@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Clock
+from aclib.backend.arrays import Array, Clock, Images, Parameter, Rows, Table
 from aclib.backend.cuda.convolutions import PatchConvolutions, TrainingConvolutions
 from aclib.backend.cuda.launch import THREADS, WARP, Launcher, Workspace, pitch
 from aclib.backend.ops.conv import NORM_EPSILON, NORM_MOMENTUM, BlockOps, BlockWeights, ConvOps, Pooling
@@ -25,26 +25,26 @@ class CudaConv(ConvOps):
         return _LaterBlock(weights, pooling, self._launch, self._patches, self._convolutions)
 
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
-        out_labels: Array,
+        self, frames: Rows, labels: Table, order: Table, noise: Rows, scale: float, clock: Clock, out: Images,
+        out_labels: Table,
     ) -> None:  # fmt: skip
         arguments = (frames, labels, order, noise, float(scale), clock.position, out, out_labels)
         self._launch("clips.gather", out.size, *arguments, *out.shape[:3], pitch(frames))
 
-    def average(self, x: Array, first: int, last: int, out: Array) -> None:
+    def average(self, x: Images, first: int, last: int, out: Rows) -> None:
         batch, height, width, channels = x.shape
         sizes = (height * width, first * width, last * width, channels, pitch(out))
         self._launch("conv.average", batch * channels // 8 * THREADS, x, out, *sizes)
 
-    def average_gradient(self, delta: Array, out: Array) -> None:
+    def average_gradient(self, delta: Rows, out: Images) -> None:
         batch, height, width, channels = out.shape
         sizes = (batch, height * width, channels, pitch(delta))
         self._launch.over_pixels("conv.average_gradient", out.size // 8, delta, out, *sizes)
 
-    def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
+    def add_peak(self, x: Images, first: int, last: int, out: Rows, winners: Rows) -> None:
         self._launch("clips.add_peak", out.size, x, out, winners, first, last, *x.shape, pitch(out))
 
-    def add_peak_gradient(self, delta: Array, winners: Array, out: Array) -> None:
+    def add_peak_gradient(self, delta: Rows, winners: Rows, out: Images) -> None:
         self._launch("clips.add_peak_gradient", out.size // out.shape[1], delta, winners, out, *out.shape, pitch(delta))
 
 
@@ -58,20 +58,20 @@ class _Block(BlockOps):
         self._sums = launch.zeros((max(FIRST_BLOCK_SUMS * self.outputs, 2 * self.inputs),), fp32=True)
         self._workspace = Workspace(launch)
 
-    def _find_moments(self, x: Array, training: bool) -> None:
+    def _find_moments(self, x: Images, training: bool) -> None:
         pixels = x.size // self.inputs
         if training and self.inputs == 1:
             self._run("single_channel_moments", pixels // 16 + 1, x, self._sums, pixels)
         elif training:
             self._run("channel_moments", x.size // 8, x, self._sums, pixels, self.inputs)
-        running = (self.w.running_mean, self.w.running_variance)
+        running = (self.weights.running_mean, self.weights.running_variance)
         arguments = (self._sums, training, NORM_MOMENTUM, NORM_EPSILON, *running, *self._moments)
         self._launch("conv.finish_moments", self.inputs, *arguments, pixels, self.inputs)
 
-    def _codes(self, y: Array) -> Array:
+    def _codes(self, y: Images) -> Array:
         return self._workspace.get("codes", y.shape, np.uint8)
 
-    def _sizes(self, x: Array) -> tuple[int, ...]:
+    def _sizes(self, x: Images) -> tuple[int, ...]:
         return *x.shape[:3], self.outputs, *self.pooling
 
     def _run(self, kernel: str, work: int, *arguments: Any) -> None:
@@ -79,18 +79,18 @@ class _Block(BlockOps):
 
 
 class _FirstBlock(_Block):
-    def forward(self, x: Array, training: bool, y: Array) -> None:
-        w = self.w
+    def forward(self, x: Images, training: bool, y: Images) -> None:
+        block = self.weights
         self._find_moments(x, training)
-        values = (p.value for p in (w.gain, w.shift, w.weights, w.bias, w.slopes))
+        values = (p.value for p in (block.gain, block.shift, block.weights, block.bias, block.slopes))
         self._run("first_block", y.size // 8, x, *self._moments, *values, y, self._codes(y), *self._sizes(x))
 
-    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
-        w = self.w
-        arguments = (x, *self._moments, delta, y, self._codes(y), w.slopes.value, self._sums)
+    def backward(self, x: Images, y: Images, delta: Images, input_delta: Images | None) -> None:
+        block = self.weights
+        arguments = (x, *self._moments, delta, y, self._codes(y), block.slopes.value, self._sums)
         self._run("first_block_sums", y.size // y.shape[2], *arguments, *self._sizes(x))
-        values = (p.value for p in (w.weights, w.gain, w.shift))
-        gradients = (p.gradient for p in (w.weights, w.bias, w.slopes, w.gain, w.shift))
+        values = (p.value for p in (block.weights, block.gain, block.shift))
+        gradients = (p.gradient for p in (block.weights, block.bias, block.slopes, block.gain, block.shift))
         self._launch("conv.first_block_gradients", WARP, self._sums, *values, *gradients, self.outputs)
 
 
@@ -105,28 +105,36 @@ class _LaterBlock(_Block):
         self._patches = patches
         self._convolutions = convolutions
 
-    def forward(self, x: Array, training: bool, y: Array) -> None:
-        w, z = self.w, self._workspace.get("z", (*x.shape[:3], self.outputs))
+    def forward(self, x: Images, training: bool, y: Images) -> None:
+        block = self.weights
+        z = self._workspace.get("z", (*x.shape[:3], self.outputs))
         self._find_moments(x, training)
-        norm = (*self._moments, w.gain.value, w.shift.value)
+        norm = (*self._moments, block.gain.value, block.shift.value)
         if training:
             normalized = self._workspace.get("normalized", x.shape)
             self._run("batch_norm", x.size // 8, x, *norm, normalized, x.size // self.inputs, self.inputs)
-            self._convolutions.forward(normalized, w.weights.operand, z)
+            self._convolutions.forward(normalized, block.weights.operand, z)
         else:
-            self._patches.forward(x, w.weights.operand, z, norm)
-        self._run("activate_and_pool", y.size // 8, z, w.bias.value, w.slopes.value, y, self._codes(y), *self._sizes(x))
+            self._patches.forward(x, block.weights.operand, z, norm)
+        arguments = (z, block.bias.value, block.slopes.value, y, self._codes(y))
+        self._run("activate_and_pool", y.size // 8, *arguments, *self._sizes(x))
 
-    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
-        w, pixels = self.w, x.size // self.inputs
+    def backward(self, x: Images, y: Images, delta: Images, input_delta: Images | None) -> None:
+        block = self.weights
+        pixels = x.size // self.inputs
         dz = self._workspace.get("z", (*x.shape[:3], self.outputs))
-        self._run("unpool", y.size // 8, delta, y, self._codes(y), w.slopes.value, dz, self._sums, *self._sizes(x))
-        self._launch("conv.take_sums", self.outputs, self._sums, w.bias.gradient, w.slopes.gradient, self.outputs)
+        self._run("unpool", y.size // 8, delta, y, self._codes(y), block.slopes.value, dz, self._sums, *self._sizes(x))
+        self._take_sums(block.bias, block.slopes)
 
-        self._convolutions.weight_gradient(self._workspace.get("normalized", x.shape), dz, w.weights.gradient)
-        self._convolutions.input_gradient(dz, w.weights.operand, input_delta)
+        self._convolutions.weight_gradient(self._workspace.get("normalized", x.shape), dz, block.weights.gradient)
+        self._convolutions.input_gradient(dz, block.weights.operand, input_delta)
 
         self._run("batch_norm_sums", x.size // 8, x, input_delta, *self._moments, self._sums, pixels, self.inputs)
-        self._launch("conv.take_sums", self.inputs, self._sums, w.gain.gradient, w.shift.gradient, self.inputs)
-        norm = (*self._moments, w.gain.value, w.gain.gradient, w.shift.gradient)
+        self._take_sums(block.gain, block.shift)
+        norm = (*self._moments, block.gain.value, block.gain.gradient, block.shift.gradient)
         self._run("batch_norm_gradient", x.size // 8, x, input_delta, *norm, pixels, self.inputs)
+
+    def _take_sums(self, first: Parameter, second: Parameter) -> None:
+        """Move the two sums that a kernel has left for each channel into these gradients."""
+        channels = len(first.gradient)
+        self._launch("conv.take_sums", channels, self._sums, first.gradient, second.gradient, channels)

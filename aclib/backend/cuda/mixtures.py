@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclib.backend.arrays import Array
+from aclib.backend.arrays import Array, Rows
 from aclib.backend.cuda.launch import WARP, Launcher, pitch
 from aclib.backend.ops.mixtures import MixtureOps
 from aclib.core.arrays import Matrix
@@ -16,7 +16,7 @@ class CudaMixtures(MixtureOps):
     def __init__(self, launch: Launcher) -> None:
         self._launch = launch
 
-    def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
+    def statistics(self, frames: Rows, coefficients: Rows) -> tuple[np.ndarray, float]:
         sums = self._launch.zeros(coefficients.shape, fp32=True)
         total, log_likelihood = np.zeros(coefficients.shape), 0.0
         for expanded, responsibilities, likelihoods in self._blocks(frames, coefficients, 1, normalise=True):
@@ -25,11 +25,11 @@ class CudaMixtures(MixtureOps):
             log_likelihood += float(likelihoods.sum(dtype=np.float64))
         return total, log_likelihood
 
-    def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
+    def log_likelihoods(self, frames: Rows, coefficients: Rows, mixtures: int) -> Matrix:
         return np.concatenate([block[2] for block in self._blocks(frames, coefficients, mixtures, normalise=False)])
 
     def _blocks(
-        self, frames: Array, coefficients: Array, mixtures: int, normalise: bool
+        self, frames: Rows, coefficients: Rows, mixtures: int, normalise: bool
     ) -> Iterator[tuple[Array, Array, Matrix]]:
         launch, rows = self._launch, min(len(frames), max(1, DENSITIES_AT_ONCE // len(coefficients)))
         buffers = [launch.zeros((rows, width), fp32=True) for width in (*coefficients.shape[::-1], mixtures)]

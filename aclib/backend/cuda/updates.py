@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aclib.backend.arrays import Array, Clock, Parameter
+from aclib.backend.arrays import Array, Clock, Parameter, Vector
 from aclib.backend.cuda.launch import WARP, Launcher, extent
 from aclib.backend.ops.updates import ADAM_BETAS, ADAM_EPSILON, UpdateOps
 
@@ -14,7 +14,7 @@ class CudaUpdates(UpdateOps):
     def sgd(self, parameter: Parameter, velocity: Array | None, momentum: float, decay: float, clock: Clock) -> None:
         self._each_value("updates.sgd", parameter, velocity, float(momentum), float(decay), clock.rates, clock.position)
 
-    def centred_sgd(self, weights: Parameter, bias: Parameter, input_means: Array, decay: float, clock: Clock) -> None:
+    def centred_sgd(self, weights: Parameter, bias: Parameter, input_means: Vector, decay: float, clock: Clock) -> None:
         rows, _, pitch = extent(weights.value)
         arguments = (bias.value, bias.gradient, input_means, float(decay), clock.rates, clock.position)
         self._launch("updates.centred_sgd", rows * WARP, *_arrays(weights), *arguments, rows, pitch)

@@ -1,4 +1,4 @@
-"""Operations of the CNN. Images are batch x time x frequency x channels, with 1 channel or a multiple of 8."""
+"""Operations of convolutional networks, on images of `(batch, times, bands, channels)`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclib.backend.arrays import Array, Clock, Parameter
+from aclib.backend.arrays import Clock, Images, Parameter, Rows, Table, Vector
 
-NORM_MOMENTUM, NORM_EPSILON = 0.1, 1e-5
-CHANNEL_GROUP, MOST_CHANNELS = 8, 2048
-FIXED_ONE, CURVE_TERMS = 1024, 4
+NORM_MOMENTUM = 0.1
+NORM_EPSILON = 1e-5
+CHANNEL_GROUP = 8  # kernels take this many channels at once
+MOST_CHANNELS = 2048
+FIXED_ONE = 1024  # what stands for 1.0 in a table of integers
+CURVE_TERMS = 4
 
 
 class Crop(IntEnum):
@@ -47,9 +50,9 @@ class Pooling(NamedTuple):
 class BlockWeights:
     gain: Parameter  # of the batch norm, per input channel
     shift: Parameter
-    running_mean: Array
-    running_variance: Array
-    weights: Parameter  # outputs x 3 x 3 x inputs
+    running_mean: Vector
+    running_variance: Vector
+    weights: Parameter  # (outputs, 3, 3, inputs)
     bias: Parameter
     slopes: Parameter  # of the PReLU, per output channel
 
@@ -58,42 +61,50 @@ class BlockOps(ABC):
     """Batch norm, 3 x 3 convolution with zero padding, PReLU and max pooling, fused as the device likes best."""
 
     def __init__(self, weights: BlockWeights, pooling: Pooling) -> None:
-        self.w = weights
+        self.weights = weights
         self.pooling = pooling
         self.pool = pooling.frequency
-        self.outputs, self.inputs = weights.weights.value.shape[0], weights.weights.value.shape[3]
+        self.outputs, _, _, self.inputs = weights.weights.value.shape
 
     @abstractmethod
-    def forward(self, x: Array, training: bool, y: Array) -> None:
-        """Training uses the batch's moments and updates the running ones. Pooling drops an odd last row or column."""
+    def forward(self, x: Images, training: bool, y: Images) -> None:
+        """Store the block's output: `(batch, times // pooling.time, bands // pooling.frequency, outputs)`.
+
+        Training uses the batch's moments and updates the running ones; inference uses the running ones.
+        """
 
     @abstractmethod
-    def backward(self, x: Array, y: Array, delta: Array, input_delta: Array | None) -> None:
-        """Every parameter's gradient for the last forward pass, and the input's unless it has one channel."""
+    def backward(self, x: Images, y: Images, delta: Images, input_delta: Images | None) -> None:
+        """Store every parameter's gradient for the last forward pass, and the input's unless it has one channel."""
 
 
 class ConvOps(ABC):
     @abstractmethod
-    def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps: ...
+    def block(self, weights: BlockWeights, pooling: Pooling) -> BlockOps:
+        """Make the operations of one block. Call this once for the layer, and not during a step."""
 
     @abstractmethod
     def gather_clips(
-        self, frames: Array, labels: Array, order: Array, noise: Array, scale: float, clock: Clock, out: Array,
-        out_labels: Array,
+        self, frames: Rows, labels: Table, order: Table, noise: Rows, scale: float, clock: Clock, out: Images,
+        out_labels: Table,
     ) -> None:  # fmt: skip
-        """The clock's batch of `order`, a table of crops. Frames and noise are `scale` times logs of power."""
+        """Cut the clock's batch of `order`, whose columns are those of `Crop`, into `(batch, times, bands, 1)`.
+
+        `frames` and `noise` are `scale` times logs of power, and `labels` has an entry for each row of `frames`.
+        """
 
     @abstractmethod
-    def average(self, x: Array, first: int, last: int, out: Array) -> None:
-        """The mean of each image and channel over all frequencies and the times from `first` to `last`."""
+    def average(self, x: Images, first: int, last: int, out: Rows) -> None:
+        """Store the mean over all bands and the times from `first` to `last`: `(batch, channels)`."""
 
     @abstractmethod
-    def average_gradient(self, delta: Array, out: Array) -> None:
-        """Of the average over whole images."""
+    def average_gradient(self, delta: Rows, out: Images) -> None:
+        """Store the gradient of an `average` over whole images."""
 
     @abstractmethod
-    def add_peak(self, x: Array, first: int, last: int, out: Array, winners: Array) -> None:
-        """Add the largest mean over frequency among those times, and store its time in `winners` (fp32)."""
+    def add_peak(self, x: Images, first: int, last: int, out: Rows, winners: Rows) -> None:
+        """Add the largest mean over bands among those times to `out`, and store its time in the fp32 `winners`."""
 
     @abstractmethod
-    def add_peak_gradient(self, delta: Array, winners: Array, out: Array) -> None: ...
+    def add_peak_gradient(self, delta: Rows, winners: Rows, out: Images) -> None:
+        """Add the gradient of `add_peak` to `out`."""

@@ -2,23 +2,23 @@
 
 from abc import ABC, abstractmethod
 
-from aclib.backend.arrays import Array, Rows, Vector
+from aclib.backend.arrays import Rows, Table, Vector
 
 NEAREST = 1e-6  # a distance has no gradient at zero
 
 
 class LossOps(ABC):
     @abstractmethod
-    def log_softmax(self, logits: Array) -> None:
-        """In place, along each row."""
+    def log_softmax(self, logits: Rows) -> None:
+        """Turn each row into log probabilities, in place."""
 
     @abstractmethod
-    def best_classes(self, logits: Array, out: Array) -> None:
-        """In fp32, the first place of each row's maximum; or -1 where a logit is not finite."""
+    def best_classes(self, logits: Rows, out: Vector) -> None:
+        """Store the first place of each row's maximum, or -1 where a logit is not finite."""
 
     @abstractmethod
     def cross_entropy(
-        self, logits: Array, labels: Array, weight: float, delta: Array, totals: Array, smoothing: float = 0.0
+        self, logits: Rows, labels: Table, weight: float, delta: Rows, totals: Vector, smoothing: float = 0.0
     ) -> None:
         """Add `weight` times each row's loss to that row of `totals`, and store the gradient of that in `delta`.
 
@@ -46,21 +46,19 @@ class LossOps(ABC):
         """
 
     @abstractmethod
-    def centroid_scores(self, x: Array, centroids: Array, euclidean: bool, scores: Array) -> None:
-        """Each row's negative Euclidean distance to each centroid, or its inner product with it."""
+    def centroid_scores(self, x: Rows, centroids: Rows, euclidean: bool, scores: Rows) -> None:
+        """Store each row's negative distance to each centroid, or their inner product, in fp32: `(rows, classes)`."""
 
     @abstractmethod
     def centroid_gradient(
-        self, x: Array, centroids: Array, euclidean: bool, scores: Array, score_delta: Array, delta: Array, add: bool
+        self, x: Rows, centroids: Rows, euclidean: bool, scores: Rows, score_delta: Rows, delta: Rows, add: bool
     ) -> None:
         """Take the scores' gradient back to `x`; store it in `delta`, or add it."""
 
     @abstractmethod
-    def centre_loss(
-        self, x: Array, centroids: Array, labels: Array, weight: float, delta: Array, totals: Array
-    ) -> None:
+    def centre_loss(self, x: Rows, centroids: Rows, labels: Table, weight: float, delta: Rows, totals: Vector) -> None:
         """Add `weight` times half the squared distance to the own centroid to `totals`, and its gradient to `delta`."""
 
     @abstractmethod
-    def move_centroids(self, x: Array, labels: Array, rate: float, centroids: Array) -> None:
-        """`c += rate * (sum of the class's rows - n * c) / (1 + n)`."""
+    def move_centroids(self, x: Rows, labels: Table, rate: float, centroids: Rows) -> None:
+        """Move each centroid `c` by `rate * (sum of its class's n rows - n * c) / (1 + n)`."""

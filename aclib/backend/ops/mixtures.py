@@ -7,15 +7,21 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from aclib.backend.arrays import Array
+from aclib.backend.arrays import Rows
 from aclib.core.arrays import Matrix
 
 
 class MixtureOps(ABC):
     @abstractmethod
-    def statistics(self, frames: Array, coefficients: Array) -> tuple[np.ndarray, float]:
-        """Per component, the responsibility-weighted sum of `[x, x * x, 1]` in float64; and the log-likelihood."""
+    def statistics(self, frames: Rows, coefficients: Rows) -> tuple[np.ndarray, float]:
+        """Return each component's sum of `[x, x * x, 1]`, weighted by responsibility, and the total log-likelihood.
+
+        The sums are float64, in the shape of `coefficients`: `(components, 2 * values + 1)`.
+        """
 
     @abstractmethod
-    def log_likelihoods(self, frames: Array, coefficients: Array, mixtures: int) -> Matrix:
-        """Frames x mixtures, where `coefficients` stacks that many mixtures of one size."""
+    def log_likelihoods(self, frames: Rows, coefficients: Rows, mixtures: int) -> Matrix:
+        """Return each frame's log-likelihood under each mixture: `(frames, mixtures)`.
+
+        `coefficients` stacks that many mixtures of one size.
+        """
