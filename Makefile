@@ -3,7 +3,7 @@ VENV := .venv
 SCRIPTS := bin/aclib .ci/run $(wildcard recipes/*/*.sh egs/*.sh)
 UV := .venv-uv/bin/uv
 # The versions in constraints.txt hold for the libraries, and for the tools that build them.
-PIP_INSTALL := $(VENV)/bin/pip install --quiet --constraint constraints.txt --build-constraint constraints.txt
+PIP_INSTALL := $(VENV)/bin/pip install -qq --constraint constraints.txt --build-constraint constraints.txt
 
 # The tests start hundreds of stages, which would each compile their modules anew.
 # Files and options for pytest go in PYTEST_ARGS, as in `make test PYTEST_ARGS="tests/io -n 0"`.
