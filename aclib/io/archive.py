@@ -1,6 +1,7 @@
 """The HDF5 archive: packed frames with random access."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,10 @@ class Archive:
     def __init__(self, path: str | Path) -> None:
         self.path = str(path)
         self._file = file = hdf5.open_file(path, hdf5.ARCHIVE)
-        with hdf5.reading(path):
-            self._data, self._context = hdf5.dataset(file, "data"), hdf5.dataset(file, "context")
+        with hdf5.reading(path), ExitStack() as on_failure:
+            on_failure.callback(file.close)
+            self._data = hdf5.dataset(file, "data")
+            self._context = hdf5.dataset(file, "context")
             columns = tuple(hdf5.read_strings(file, "columns"))
             self.header = Header(self._data.shape[1], float(file.attrs["frame_shift"]), columns, hdf5.read_steps(file))
             self.keys = hdf5.read_strings(file, "keys")
@@ -37,6 +40,7 @@ class Archive:
             self.margins = hdf5.read_array(file, "margins").astype(np.int64).reshape(-1, 2)
             self._context_starts = self._read_context_starts()
             self._check_index()
+            on_failure.pop_all()
 
     def _read_context_starts(self) -> np.ndarray:
         """Return the row of `context` at which each key's left and right margin start: (keys, 2)."""

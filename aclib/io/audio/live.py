@@ -63,8 +63,9 @@ class LiveStream:
 
     def _decoded(self, mix_seconds: int) -> Iterator[Block]:
         assert self.pcm
-        pcm, waiting = self.pcm, bytearray()
-        unit = pcm.frame_bytes * (mix_seconds * pcm.rate if pcm.channels > 1 else 1)
+        pcm = self.pcm
+        waiting = bytearray()
+        unit = pcm.frame_bytes * (mix_seconds * pcm.rate if pcm.channels > 1 else 1)  # the fewest bytes to pass on
         for data in self._sample_bytes():
             waiting += data
             while len(waiting) >= unit:
