@@ -49,6 +49,7 @@ def command(
       extract-feats --like final.mdl new-data/ feats.h5
     """
     from aclib.corpus.extraction import ExtractionOptions, extract
+    from aclib.corpus.recorders import labels_in
     from aclib.corpus.sources import front_end_for, read_source
     from aclib.features.frontend import FrontEndOptions
     from aclib.io.model import read_model
@@ -62,7 +63,7 @@ def command(
         if sample_rate != "auto":
             settings["sample_rate"] = sample_rate
         front_end = front_end_for(data, kind, FrontEndOptions(**settings), sample_rate == "auto", nj)
-    extract(data, front_end, target, ExtractionOptions(margin, skip_bad, nj, scheduler))
+    extract(data, front_end, target, ExtractionOptions(margin, skip_bad, nj, scheduler), labels_in(source))
 
 
 def _refuse_beside_like(names: set[str]) -> None:

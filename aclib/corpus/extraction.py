@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import math
 import os
-import statistics
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +16,7 @@ from aclib.core.faults import report_faults
 from aclib.core.progress import log, tracked
 from aclib.corpus.datadir import Clip, DataDir
 from aclib.corpus.extracted import Extracted, Recording, extract_recording
-from aclib.corpus.recorders import RecorderSurvey, evenly_spread
+from aclib.corpus.recorders import Labels, RecorderSurvey, evenly_spread
 from aclib.features import bandwidth
 from aclib.features.frontend import FrontEnd
 from aclib.io import hdf5
@@ -45,15 +44,24 @@ class ExtractionOptions:
     scheduler: str | None = None  # the address of a Dask cluster to do the work
 
 
-def extract(data: DataDir, front_end: FrontEnd, target: str, options: ExtractionOptions | None = None) -> None:
-    """Write the table `target`, in the order of the recordings. Every bad file is reported, not only the first."""
+def extract(
+    data: DataDir,
+    front_end: FrontEnd,
+    target: str,
+    options: ExtractionOptions | None = None,
+    labels: Labels | None = None,
+) -> None:
+    """Write the table `target`, in the order of the recordings. Every bad file is reported, not only the first.
+
+    Classes that were recorded differently get a warning. They come from the clips, or else from `labels`.
+    """
     options = options or ExtractionOptions()
     margin = math.ceil(options.margin / front_end.frame_shift - 1e-9)
     clips_of: dict[str, list[Clip]] = defaultdict(list)
     for clip in data.clips:
         clips_of[clip.recording].append(clip)
 
-    survey = RecorderSurvey(data)
+    survey = RecorderSurvey(data, labels or {})
     pilot_names = evenly_spread(list(clips_of), PILOT_RECORDINGS)
     measured = survey.recordings_to_measure() | set(pilot_names)
     working_order = dict.fromkeys([*pilot_names, *clips_of])
@@ -115,7 +123,7 @@ def _header(front_end: FrontEnd, bandwidths: Sequence[float]) -> Header:
     """Return the front end's header, with this corpus's typical bandwidth in its history."""
     history = {name: value for name, value in front_end.record.history.items() if name != bandwidth.HISTORY_ENTRY}
     if bandwidths:
-        typical = statistics.median_low(bandwidths)
+        typical = sorted(bandwidths)[(len(bandwidths) - 1) // 2]
         bandwidth.warn_if_narrower(typical, front_end, "a typical recording")
         history[bandwidth.HISTORY_ENTRY] = round(_as_far_as_seen(typical, front_end))
     return replace(front_end.header, steps=(replace(front_end.record, history=history),))

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from aclib.core.errors import name_some
+from aclib.core.errors import AclibError, name_some
 from aclib.core.progress import log
 from aclib.corpus.datadir import DataDir
+from aclib.corpus.label_files import read_tags
 
 LEAST_RECORDINGS = 3  # of a class, for anything about it to be systematic
 EXCEPTIONS_SHARE = 0.1  # of a class's recordings, which may be unlike the rest of it
@@ -14,14 +16,27 @@ NARROWER_SHARE = 0.8  # cut-offs that are closer than this are alike
 MEASURED_PER_CLASS = 10
 MOST_CLASSES_MEASURED = 50
 
+Labels = Mapping[str, Sequence[str]]  # by key
+
+
+def labels_in(source: str) -> Labels:
+    """Return the labels of a data directory. Extraction does not need them, so a fault in them does not stop it."""
+    path = Path(source, "utt2label")
+    try:
+        return read_tags(path) if path.is_file() else {}
+    except AclibError as error:
+        log.warning("%s; so the classes' recorders are not compared", error)
+        return {}
+
 
 class RecorderSurvey:
     """Collects each recording's own sample rate and some recordings' bandwidths, and compares the classes."""
 
-    def __init__(self, data: DataDir) -> None:
+    def __init__(self, data: DataDir, labels: Labels) -> None:
+        """`labels` are for the clips that carry none themselves."""
         recordings_of: dict[str, dict[str, None]] = defaultdict(dict)
         for clip in data.clips:
-            for label in clip.labels:
+            for label in clip.labels or labels.get(clip.key, ()):
                 recordings_of[label][clip.recording] = None
         self._recordings_of = {
             label: list(names) for label, names in sorted(recordings_of.items()) if len(names) >= LEAST_RECORDINGS

@@ -22,7 +22,7 @@ def read_source(source: str, allow_commands: bool = False) -> DataDir:
         return DataDir({"stdin": "-"}, (Clip("stdin", "stdin", "stdin"),))
     path = Path(source.removeprefix("scp:"))
     if path.is_dir() or path.suffix == ".scp" or source.startswith("scp:"):
-        data = _read_folder(path) if path.is_dir() else read_wav_scp(path)
+        data = read_data_dir(path, fields=["source"]) if path.is_dir() else read_wav_scp(path)
         for name, location in data.recordings.items():
             with concerning(f"{source}: {name}"):
                 check_command_allowed(location, allow_commands)
@@ -31,14 +31,6 @@ def read_source(source: str, allow_commands: bool = False) -> DataDir:
     if is_command(source):
         raise AclibError(f"{source}: to read a command's output, pipe it into `extract-feats - OUT`")
     return DataDir({key: source}, (Clip(key, key, key if path.is_fifo() else source_for(path)),))
-
-
-def _read_folder(folder: Path) -> DataDir:
-    """Labels serve only to compare the classes' recorders, so a corpus that is not fully labelled still extracts."""
-    try:
-        return read_data_dir(folder, fields=["source", "label"])
-    except AclibError:
-        return read_data_dir(folder, fields=["source"])
 
 
 def front_end_for(data: DataDir, kind: str, options: FrontEndOptions, own_rate: bool, threads: int | None) -> FrontEnd:

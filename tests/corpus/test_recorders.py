@@ -50,9 +50,10 @@ def test_a_cut_off_above_the_features_band_makes_no_difference(tmp_path):
     assert read_table(str(tmp_path / "a.h5")).header.steps[0].history == {"bandwidth": 3000}
 
 
-def test_labels_for_only_some_clips_do_not_stop_extraction(tmp_path):
+@pytest.mark.parametrize("lines", ["cat00 cat\n", "cat00\n"])
+def test_incomplete_labels_do_not_stop_extraction(tmp_path, lines):
     data = corpus_of(tmp_path / "data", cat=[WIDE] * 2)
-    (data / "utt2label").write_text("cat00 cat\n")
+    (data / "utt2label").write_text(lines)
     run("extract-feats", data, tmp_path / "a.h5")
     assert list(load(tmp_path / "a.h5")) == ["cat00", "cat01"]
 
