@@ -1,17 +1,11 @@
-"""Kaldi-style option files: one --name=value per line, and # comments. An empty value restores the default."""
+"""Option files as the defaults of a command's options."""
 
-import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from aclib.core import limits
 from aclib.core.errors import AclibError
-from aclib.io.text import numbered_lines, read_text
-
-LINE = re.compile(r"(?P<name>--[\w-]+)(\s*=\s*|\s+|$)(?P<value>.*)")
 
 
 def apply_option_files(ctx: click.Context, _: click.Parameter, paths: Sequence[str]) -> None:
@@ -26,7 +20,9 @@ def apply_option_files(ctx: click.Context, _: click.Parameter, paths: Sequence[s
 
 
 def read_option_file(ctx: click.Context, path: str) -> dict[str, Any]:
-    limits.check(f"{path}: the size of an option file", os.path.getsize(path), limits.OPTION_FILE_BYTES)
+    """Return the values by their parameters' names; None restores a default."""
+    from aclib.io.option_files import read_option_lines
+
     options = {
         name: option
         for option in ctx.command.params
@@ -34,25 +30,19 @@ def read_option_file(ctx: click.Context, path: str) -> dict[str, Any]:
         for name in (*option.opts, *option.secondary_opts)
     }
     values: dict[str, Any] = {}
-    for number, line in numbered_lines(read_text(path)):
-        if not (line := re.split(r"(?:^|\s)#", line)[0].strip()):
-            continue
-        match = LINE.fullmatch(line)
-        if not match:
-            raise AclibError(f"{path}:{number}: a line is --name=value")
-        name, text = match["name"].lower().replace("_", "-"), re.sub(r"""^(["'])(.*)\1$""", r"\2", match["value"])
-        if name not in options:
-            raise AclibError(f"{path}:{number}: {ctx.command.name} has no option {name}")
-        option = options[name]
+    for line in read_option_lines(path):
+        if line.name not in options:
+            raise AclibError(f"{path}:{line.number}: {ctx.command.name} has no option {line.name}")
+        option = options[line.name]
         try:
-            if "=" in line and not text:
+            if line.value is None:
                 value = None
             elif option.is_flag:
-                value = click.BOOL.convert(text or "true", option, ctx) != (name in option.secondary_opts)
+                value = click.BOOL.convert(line.value or "true", option, ctx) != (line.name in option.secondary_opts)
             else:
-                value = option.type.convert(text, option, ctx)
+                value = option.type.convert(line.value, option, ctx)
         except click.BadParameter as error:
-            raise AclibError(f"{path}:{number}: {name}: {error.message}") from None
+            raise AclibError(f"{path}:{line.number}: {line.name}: {error.message}") from None
         key = str(option.name)
-        values[key] = [*(values.get(key) or []), value] if option.multiple and text else value
+        values[key] = [*(values.get(key) or []), value] if option.multiple and line.value else value
     return values

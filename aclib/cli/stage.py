@@ -52,9 +52,8 @@ class Stage(click.Command):
             ctx.exit(128 + signal.SIGINT)
         except AclibError as error:
             message = str(error)
-        except MemoryError as error:
-            where = "GPU" if type(error).__module__.startswith("cupy") else "host"
-            message = f"out of {where} memory; {MEMORY_ADVICE}"
+        except MemoryError:
+            message = f"out of host memory; {MEMORY_ADVICE}"
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         log.error("error: %s", message)
