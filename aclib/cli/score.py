@@ -1,6 +1,3 @@
-import json
-import os
-
 import click
 
 from aclib.cli import options
@@ -17,22 +14,21 @@ from aclib.cli.stage import stage
 def command(
     scores: str, labels: str, as_json: bool, classes: str | None, allow_seen: bool, allow_commands: bool
 ) -> None:
-    """Report frame and clip accuracy, per class and as confusions.
+    """Report frame and clip accuracy, or for tags mAP, AUC and lwlrap; overall and per class.
 
-    A clip's class has the largest sum of log posteriors. Every key in LABELS must be in SCORES.
+    LABELS is a label file or a data directory, and each of its keys must be in SCORES. A clip's class has the largest
+    sum of log posteriors. Tag figures are given where a key has several labels, or the model a sigmoid head, whose
+    score for a clip is the highest of its frames. With timed labels they are of whole stretches.
 
     \b
     Example:
       nnet-forward final.mdl mfcc.h5 - | score - split/test/utt2label
     """
-    from aclib.corpus.labels import read_labels
     from aclib.io.tables import read_table
-    from aclib.io.text import clean, read_text
-    from aclib.scoring.accuracy import count_confusions
-    from aclib.scoring.text import describe_accuracy
+    from aclib.scoring.clips import Truth, read_class_names, score_clips
+    from aclib.scoring.text import describe_scores
 
-    names = [] if not classes else read_text(classes).split("\n") if os.path.isfile(classes) else classes.split(",")
-    names = [clean(name) for name in names if name.strip()]
-    truth = read_labels(labels)
-    summary = count_confusions(read_table(scores, allow_commands), truth, names, allow_seen).summary()
-    click.echo(json.dumps(summary) if as_json else describe_accuracy(summary))
+    names = read_class_names(classes) if classes else []
+    truth = Truth.read(labels)
+    result = score_clips(read_table(scores, allow_commands), truth, names, allow_seen)
+    click.echo(result.to_json() if as_json else describe_scores(result))

@@ -1,98 +1,60 @@
 """Frame and clip accuracy, per class and in a confusion matrix."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from aclib.core.arrays import Matrix
-from aclib.core.errors import AclibError, name_some
-from aclib.core.progress import log
-from aclib.io.records import Table
-from aclib.steps import provenance
+from aclib.core.arrays import Indices
+from aclib.scoring.scores import Figures, Mistake, Scores
 
 MISTAKES_KEPT = 20
 
 
-@dataclass(frozen=True)
 class Confusions:
-    """Counts, with true classes as rows and answers as columns."""
+    """Counts, with true classes as rows and answers as columns, gathered clip by clip."""
 
-    classes: tuple[str, ...]
-    frames: np.ndarray
-    clips: np.ndarray
-    mistakes: Sequence[dict[str, Any]]  # the most confident
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._classes = list(classes)
+        self._number_of = {label: number for number, label in enumerate(classes)}
+        self._frames = np.zeros((len(classes), len(classes)), np.int64)
+        self._clips = np.zeros_like(self._frames)
+        self._mistakes: list[Mistake] = []
 
-    def summary(self) -> dict[str, Any]:
-        """Everything in percent, ready for JSON."""
-        present = np.flatnonzero(self.clips.sum(axis=1))
-        counts = {"frame": self.frames, "clip": self.clips}
-        recalls = {unit: 100 * m.diagonal() / np.maximum(m.sum(axis=1), 1) for unit, m in counts.items()}
-        return {
-            **{f"{unit}_accuracy": 100 * float(m.trace() / m.sum()) for unit, m in counts.items()},
-            **{f"{unit}_mean_recall": float(recalls[unit][present].mean()) for unit in counts},
-            **{f"{unit}s": int(m.sum()) for unit, m in counts.items()},
-            "classes": list(self.classes),
-            "per_class": {
-                self.classes[index]: {f"{unit}_accuracy": float(recalls[unit][index]) for unit in counts}
-                | {f"{unit}s": int(m[index].sum()) for unit, m in counts.items()}
-                for index in present
-            },
-            **{f"{unit}_confusion": m.tolist() for unit, m in counts.items()},
-            "mistakes": self.mistakes,
-        }
+    def add_frames(self, label: str, answers: Indices) -> None:
+        self._frames[self._number_of[label]] += np.bincount(answers, minlength=len(self._classes))
 
+    def add_clip(self, key: str, label: str, probabilities: np.ndarray) -> None:
+        """The answer is the class with the highest of the `(classes,)` probabilities."""
+        answer = int(probabilities.argmax())
+        self._clips[self._number_of[label], answer] += 1
+        if self._classes[answer] != label:
+            self._mistakes.append(Mistake(key, label, self._classes[answer], float(probabilities[answer])))
 
-def count_confusions(
-    table: Table, labels: Mapping[str, str], classes: Sequence[str] = (), allow_seen: bool = False
-) -> Confusions:
-    classes = _classes_of(table, tuple(classes))
-    if unknown := sorted(set(labels.values()) - set(classes)):
-        raise AclibError(f"{table.name} has no scores for the classes {name_some(unknown)}")
-    number_of = {label: number for number, label in enumerate(classes)}
-    trained = provenance.pairs_in(table.header.steps, provenance.FITTED, provenance.PRETRAINED)
-    held_out = provenance.pairs_in(table.header.steps, provenance.HELD_OUT)
-    frames, clips = (np.zeros((len(classes), len(classes)), np.int64) for _ in range(2))
-    seen, mistakes, validated = [], [], 0
-    for utterance in table.only(labels).utterances:
-        label = labels[utterance.key]
-        if provenance.is_among(trained, utterance.source, label):
-            seen.append(utterance.key)
-        validated += (utterance.source, label) in held_out
-        scores = utterance.frames
-        frames[number_of[label]] += np.bincount(scores.argmax(axis=1), minlength=len(classes))
-        logs = _as_logs(scores).mean(axis=0, dtype=np.float64)
-        clips[number_of[label], logs.argmax()] += 1
-        if (answer := classes[logs.argmax()]) != label:
-            probability = float(1 / np.exp(logs - logs.max()).sum())
-            mistakes.append({"key": utterance.key, "label": label, "answer": answer, "probability": probability})
-    if seen and not allow_seen:
-        raise AclibError(
-            f"{table.name}: the model or an earlier stage was trained on the source recordings of {len(seen)} keys "
-            f"({name_some(seen)}); score other recordings, or give --allow-seen"
+    def scores(self) -> Scores:
+        """Frame figures are left out if no frames were added."""
+        present = np.flatnonzero(self._clips.sum(axis=1)).tolist()
+        overall = Figures()
+        per_class = {self._classes[number]: Figures() for number in present}
+        for unit, counts in (("frame", self._frames), ("clip", self._clips)):
+            if not counts.any():
+                continue
+            totals = counts.sum(axis=1)
+            recalls = 100 * counts.diagonal() / np.maximum(totals, 1)
+            overall |= Figures.from_json(
+                {
+                    f"{unit}_accuracy": 100 * float(counts.trace() / totals.sum()),
+                    f"{unit}_mean_recall": float(recalls[present].mean()),
+                    f"{unit}s": int(totals.sum()),
+                }
+            )
+            for number in present:
+                own = {f"{unit}_accuracy": float(recalls[number]), f"{unit}s": int(totals[number])}
+                per_class[self._classes[number]] |= Figures.from_json(own)
+        return Scores(
+            overall,
+            per_class,
+            self._classes,
+            frame_confusion=self._frames.tolist() if self._frames.any() else None,
+            clip_confusion=self._clips.tolist(),
+            mistakes=sorted(self._mistakes, key=lambda mistake: -mistake.probability)[:MISTAKES_KEPT],
         )
-    if validated:
-        log.warning("%d keys come from recordings that chose the model's epoch, which flatters the result", validated)
-    mistakes.sort(key=lambda mistake: -mistake["probability"])
-    return Confusions(classes, frames, clips, mistakes[:MISTAKES_KEPT])
-
-
-def _classes_of(table: Table, given: tuple[str, ...]) -> tuple[str, ...]:
-    header = table.header
-    if header.steps and not given and header.steps[-1].options.get("output") in (None, "embeddings"):
-        raise AclibError(f"{table.name} holds features, not class scores; run nnet-forward or gmm-llr on it")
-    if not (given or header.columns):
-        raise AclibError(f"{table.name} has no column names; give the classes in column order with --classes")
-    if given and header.columns and given != header.columns:
-        raise AclibError(f"{table.name} names its columns {name_some(header.columns)}, which --classes contradicts")
-    if given and not len(given) == len(set(given)) == header.width:
-        raise AclibError(f"{table.name} has {header.width} columns, and --classes must name each once")
-    return given or header.columns
-
-
-def _as_logs(scores: Matrix) -> Matrix:
-    """Posteriors become logs; log posteriors and likelihood ratios already are."""
-    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.05):
-        return np.log(np.maximum(scores, np.finfo(np.float32).smallest_subnormal))
-    return scores

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from aclib.core.errors import AclibError
 from aclib.core.events import Event, Seconds
-from aclib.core.targets import Targets
+from aclib.core.timeline import Timeline
+from aclib.corpus.datadir import Stretch
 from aclib.scoring.events import event_based, segment_based
 from aclib.scoring.scores import DetectionCounts, Figures, Scores
 from aclib.scoring.spans import TOLERANCE, Spans
@@ -17,19 +17,6 @@ SEGMENT_SECONDS = 1.0
 COLLAR_SECONDS = 0.2
 OFFSET_SHARE = 0.5
 NO_TIME = Spans(())
-
-
-class Stretch(Protocol):
-    """An examined part of a recording, as a data directory gives it."""
-
-    @property
-    def recording(self) -> str: ...
-    @property
-    def onset(self) -> Seconds: ...
-    @property
-    def offset(self) -> Seconds | None: ...
-    @property
-    def targets(self) -> Targets: ...
 
 
 class Reference:
@@ -69,19 +56,17 @@ class Reference:
         marked = self.marked(detection.label)
         return not marked or bool(marked.overlap(detection.onset, detection.offset) <= TOLERANCE)
 
-    def judged(self, detections: Iterable[Event]) -> list[Event]:
+    def judged(self, detections: Timeline) -> list[Event]:
         """Return the detections that count, cut to the examined time.
 
         One that overlaps no reference event counts only if at least half of its part in the stretch was examined.
         """
         kept = []
-        for detection in detections:
-            onset = max(detection.onset, self.onset)
-            offset = min(detection.offset, self.offset)
-            inside = Event(onset, offset, detection.label, detection.probability)
-            if offset - onset <= TOLERANCE or not (spans := self.examined(inside.label, inside)):
+        for inside in detections.between(self.onset, self.offset):
+            seconds = inside.offset - inside.onset
+            if seconds <= TOLERANCE or not (spans := self.examined(inside.label, inside)):
                 continue
-            if sum(end - start for start, end in spans) >= (offset - onset) / 2 or not self.is_false_alarm(inside):
+            if sum(end - start for start, end in spans) >= seconds / 2 or not self.is_false_alarm(inside):
                 kept.append(Event(spans[0][0], spans[-1][1], inside.label, inside.probability))
         return kept
 
@@ -109,10 +94,11 @@ def count_detections(
     whole: dict[str, list[Event]] = defaultdict(list)
     pieces: dict[str, list[Event]] = defaultdict(list)  # without any unexamined time within a detection
     false_alarms = Counter[str]()
-    for reference, near in zip(references, _overlapping(references, detections), strict=True):
+    timelines = {recording: Timeline(events) for recording, events in detections.items()}
+    for reference in references:
         recording = reference.recording
         marked[recording] += reference.targets.events
-        for detection in reference.judged(near):
+        for detection in reference.judged(timelines.get(recording, Timeline(()))):
             whole[recording].append(detection)
             spans = reference.examined(detection.label, detection)
             pieces[recording] += [Event(*span, detection.label) for span in spans]
@@ -135,22 +121,6 @@ def detection_scores(counts: Mapping[str, DetectionCounts]) -> Scores:
     pooled: Figures = sum(counts.values(), DetectionCounts()).figures()
     overall = replace(pooled, false_alarms_per_hour=rate if hours else None, hours=hours)
     return Scores(overall, per_class, counts=dict(counts))
-
-
-def _overlapping(references: Sequence[Reference], detections: Mapping[str, Sequence[Event]]) -> list[list[Event]]:
-    """Return, for each stretch, the detections of its recording that overlap it."""
-    found: list[list[Event]] = [[] for _ in references]
-    # In one pass through time, since a long recording may have thousands of both.
-    waiting = {recording: sorted(events, key=lambda event: -event.onset) for recording, events in detections.items()}
-    running: dict[str, list[Event]] = defaultdict(list)
-    for number, reference in sorted(enumerate(references), key=lambda pair: pair[1].onset):
-        later = waiting.get(reference.recording, [])
-        current = running[reference.recording]
-        while later and later[-1].onset < reference.offset:
-            current.append(later.pop())
-        current[:] = [event for event in current if event.offset > reference.onset]
-        found[number] = [event for event in current if event.onset < reference.offset]
-    return found
 
 
 def _examined_hours(references: Sequence[Reference], classes: Sequence[str]) -> dict[str, float]:

@@ -10,9 +10,11 @@ import numpy as np
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError, name_some
 from aclib.core.events import Event, Seconds
-from aclib.scoring.detection import Reference, Stretch, count_detections, detection_scores
+from aclib.core.timeline import Timeline
+from aclib.corpus.datadir import Stretch
+from aclib.scoring.detection import Reference, count_detections, detection_scores
 from aclib.scoring.psds import ThresholdSweep, sweep_scores
-from aclib.scoring.scores import Scores, Timeline
+from aclib.scoring.scores import Excerpt, Scores
 from aclib.scoring.spans import TOLERANCE, Times
 from aclib.scoring.tags import score_tags
 
@@ -86,21 +88,21 @@ def _sweep(
             sweeps[label].add(frames[:, column], edges, reference.marked(label))
 
 
-def _timelines(stretches: Sequence[Reference], detections: Mapping[str, Sequence[Event]]) -> list[Timeline]:
+def _timelines(stretches: Sequence[Reference], detections: Mapping[str, Sequence[Event]]) -> list[Excerpt]:
     """Show parts around reference events that are spread evenly over the corpus, and so not picked for their looks."""
     events = [(stretch, event) for stretch in stretches for event in sorted(stretch.targets.events)]
     if not events:
         return []
     typical = statistics.median(event.offset - event.onset for _, event in events)
     longest = max(SHORTEST_TIMELINE, TIMELINE_EVENT_LENGTHS * typical)
-    timelines: list[Timeline] = []
+    timelines: list[Excerpt] = []
     for number in range(TIMELINES):
         stretch, event = events[(2 * number + 1) * len(events) // (2 * TIMELINES)]
         onset = max(stretch.onset, min(event.onset - longest / 2, stretch.offset - longest))
         offset = min(stretch.offset, onset + longest)
         if timelines and timelines[-1].recording == stretch.recording and timelines[-1].offset > onset:
             continue
-        sides = stretch.targets.events, stretch.judged(detections[stretch.recording])
+        sides = stretch.targets.events, stretch.judged(Timeline(detections[stretch.recording]))
         marked, detected = ([each for each in side if each.onset < offset and each.offset > onset] for side in sides)
-        timelines.append(Timeline(stretch.recording, onset, offset, marked, detected))
+        timelines.append(Excerpt(stretch.recording, onset, offset, marked, detected))
     return timelines

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from aclib.core.errors import AclibError
 from aclib.core.events import Event, Seconds
@@ -39,10 +41,7 @@ class Figures:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Figures":
-        found = {each.name: saved[each.name] for each in fields(cls) if saved.get(each.name) is not None}
-        if not all(isinstance(value, int | float) for value in found.values()):
-            raise TypeError("a figure is not a number")
-        return cls(**found)
+        return msgspec.convert(saved, cls)
 
     def __or__(self, other: "Figures") -> "Figures":
         return Figures.from_json(self.as_json() | other.as_json())
@@ -98,7 +97,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Excerpt:
     """A part of a recording, with what was marked and what was detected in it."""
 
     recording: str
@@ -106,11 +105,6 @@ class Timeline:
     offset: Seconds
     reference: list[Event]
     detected: list[Event]
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Timeline":
-        events = {side: [Event(**event) for event in saved[side]] for side in ("reference", "detected")}
-        return cls(**{**saved, **events})
 
 
 @dataclass(frozen=True)
@@ -133,7 +127,7 @@ class Scores:
     # Of detection in whole recordings.
     counts: dict[str, DetectionCounts] | None = None
     curves: dict[str, Curve] | None = None
-    timelines: list[Timeline] | None = None
+    timelines: list[Excerpt] | None = None
 
     def __or__(self, other: "Scores") -> "Scores":
         """Join two ways of scoring one model. Where both have a part, the right one's counts."""
@@ -155,23 +149,15 @@ class Scores:
     @classmethod
     def from_json(cls, text: str) -> "Scores":
         saved = json.loads(text)
-        return cls(
-            Figures.from_json(saved),
-            {label: Figures.from_json(figures) for label, figures in saved["per_class"].items()},
-            saved["classes"],
-            saved.get("frame_confusion"),
-            saved.get("clip_confusion"),
-            [Mistake(**mistake) for mistake in saved.get("mistakes", ())] or None,
-            {label: DetectionCounts(**counts) for label, counts in saved.get("counts", {}).items()} or None,
-            {label: Curve(**curve) for label, curve in saved.get("curves", {}).items()} or None,
-            [Timeline.from_json(timeline) for timeline in saved.get("timelines", ())] or None,
-        )
+        if "per_class" not in saved:
+            raise ValueError("no figures per class")
+        return msgspec.convert(saved | {"overall": saved}, cls)
 
 
 def read_scores(path: Path) -> Scores:
     try:
         return Scores.from_json(read_text(path))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
         raise AclibError(f"{path}: not the output of score --json") from None
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from aclib.scoring.scores import Scores
+
 
 def aligned(rows: Sequence[Sequence[object]]) -> str:
     """Columns of text, the first to the left and the rest to the right."""
@@ -27,28 +29,40 @@ def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) ->
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
 
 
-def describe_accuracy(summary: Mapping[str, Any]) -> str:
+def describe_scores(scores: Scores) -> str:
+    """Return what `score` prints."""
+    parts = _accuracy_parts(scores) if scores.clip_confusion else []
+    if scores.overall.map is not None:
+        rows = [
+            [label, own.map, "-" if own.auc is None else own.auc, own.lwlrap, own.tagged]
+            for label, own in [("all classes", scores.overall), *scores.per_class.items()]
+        ]
+        parts.append(aligned([["tags", "mAP %", "AUC %", "lwlrap %", "clips"], *rows]))
+    return "\n\n".join(parts)
+
+
+def _accuracy_parts(scores: Scores) -> list[str]:
+    overall = scores.overall.as_json()
+    units = ("frame", "clip") if scores.frame_confusion else ("clip",)
     totals = [
-        f"{unit} accuracy: {summary[f'{unit}_accuracy']:.2f}% of {summary[f'{unit}s']} {unit}s "
-        f"(mean recall {summary[f'{unit}_mean_recall']:.2f}%)"
-        for unit in ("frame", "clip")
+        f"{unit} accuracy: {overall[f'{unit}_accuracy']:.2f}% of {overall[f'{unit}s']} {unit}s "
+        f"(mean recall {overall[f'{unit}_mean_recall']:.2f}%)"
+        for unit in units
     ]
     per_class = [
-        [label, figures["frame_accuracy"], figures["clip_accuracy"], figures["clips"]]
-        for label, figures in summary["per_class"].items()
+        [label, *(getattr(own, f"{unit}_accuracy") for unit in units), own.clips]
+        for label, own in scores.per_class.items()
     ]
-    numbers = range(1, len(summary["classes"]) + 1)
+    numbers = range(1, len(scores.classes) + 1)
     confusion = [
         [f"{number} {label}", *row]
-        for number, label, row in zip(numbers, summary["classes"], summary["clip_confusion"], strict=True)
+        for number, label, row in zip(numbers, scores.classes, scores.clip_confusion or (), strict=True)
     ]
-    return "\n\n".join(
-        [
-            "\n".join(totals),
-            aligned([["class", "frame %", "clip %", "clips"], *per_class]),
-            aligned([["clips: true \\ answer", *numbers], *confusion]),
-        ]
-    )
+    return [
+        "\n".join(totals),
+        aligned([["class", *(f"{unit} %" for unit in units), "clips"], *per_class]),
+        aligned([["clips: true \\ answer", *numbers], *confusion]),
+    ]
 
 
 def describe_detection(summary: Mapping[str, Any]) -> str:

@@ -1,7 +1,6 @@
 import sys
 import tracemalloc
 import types
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from scipy.special import expit
 from aclib.core.errors import AclibError
 from aclib.core.events import Event
 from aclib.core.targets import Targets
+from aclib.corpus.datadir import Stretch
 from aclib.scoring.detection import count_detections, detection_scores
 from aclib.scoring.detector import DetectorOutput, score_detector
 from aclib.scoring.psds import CURVE_LEVELS, THRESHOLDS
@@ -19,16 +19,10 @@ CLASSES = ["a", "b", "c"]
 SHIFT = 0.25
 
 
-@dataclass
-class Stretch:
-    recording: str
-    onset: float
-    offset: float | None
-    targets: Targets
-
-
 def stretch(recording, onset, offset, events=(), **targets):
-    return Stretch(recording, onset, offset, Targets(tuple(Event(*event) for event in events), **targets))
+    return Stretch(
+        recording, recording, onset, offset, (), Targets(tuple(Event(*event) for event in events), **targets)
+    )
 
 
 @pytest.fixture(scope="module")
