@@ -17,10 +17,6 @@ def command(scores: tuple[Path, ...], model: str) -> None:
     Example:
       aclib best-model small/valid.json large/valid.json final.mdl
     """
-    from aclib.core.progress import log
-    from aclib.io.model import read_model, write_model
-    from aclib.recipe.choices import best_of
+    from aclib.recipe.choices import copy_best_model
 
-    chosen = best_of(scores).with_name("final.mdl")
-    log.info("chose %s", chosen)
-    write_model(model, read_model(chosen).steps)
+    copy_best_model(scores, model)

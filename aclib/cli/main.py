@@ -45,6 +45,7 @@ TOOLS = (
     "run-step",
     "top-classes",
     "best-model",
+    "link-best",
     "results",
 )
 BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

@@ -26,6 +26,6 @@ def command(
     Example:
       aclib run-step --log exp/mfcc.log exp/mfcc.h5 extract-feats exp/data exp/mfcc.h5
     """
-    from aclib.recipe.runner import run_step
+    from aclib.recipe.runner import RecipeStep, run_step
 
-    run_step(output, log, words, inputs, from_stdout, quick)
+    run_step(RecipeStep(output, log, words, inputs, from_stdout, quick))

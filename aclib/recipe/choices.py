@@ -1,29 +1,31 @@
-"""Choices that a recipe makes on its held-out scores."""
+"""Choices that a recipe makes on its validation scores."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from aclib.core.errors import AclibError
-from aclib.io.text import read_text
-
-
-def read_scores(path: Path) -> dict[str, Any]:
-    try:
-        scores: dict[str, Any] = json.loads(read_text(path))
-        float(scores["frame_accuracy"]), dict(scores["per_class"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise AclibError(f"{path}: not the output of score --json") from None
-    return scores
+from aclib.core.progress import log
+from aclib.io.model import read_model, write_model
+from aclib.scoring.scores import Scores, read_scores
 
 
 def top_classes(path: Path, count: int) -> list[str]:
-    """By frame accuracy. Classes with nothing held out to judge them by come last."""
+    """Rank by frame accuracy. Classes with nothing held out to judge them by come last."""
+    scores = _with_frame_accuracy(path)
+    accuracy = {label: figures.frame_accuracy or 0.0 for label, figures in scores.per_class.items()}
+    return sorted(scores.classes, key=lambda label: -accuracy.get(label, -1))[:count]
+
+
+def copy_best_model(scores: Sequence[Path], target: str) -> None:
+    """Copy the final.mdl that lies beside the scores with the best frame accuracy."""
+    best = max(scores, key=lambda path: _with_frame_accuracy(path).overall.frame_accuracy or 0.0)
+    model = best.with_name("final.mdl")
+    log.info("chose %s", model)
+    write_model(target, read_model(model).steps)
+
+
+def _with_frame_accuracy(path: Path) -> Scores:
     scores = read_scores(path)
-    accuracy = {label: figures["frame_accuracy"] for label, figures in scores["per_class"].items()}
-    return sorted(scores["classes"], key=lambda label: -accuracy.get(label, -1))[:count]
-
-
-def best_of(paths: Sequence[Path]) -> Path:
-    return max(paths, key=lambda path: read_scores(path)["frame_accuracy"])
+    if scores.overall.frame_accuracy is None:
+        raise AclibError(f"{path}: these scores have no frame accuracy to choose by")
+    return scores

@@ -1,137 +1,115 @@
-"""report.html: one page with no scripts and no outside files."""
+"""report.html: one page with no scripts and no outside files. This gathers what `templates/report.html` shows."""
 
-import html
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-import numpy as np
+import jinja2
 
 from aclib.io.model import read_history
-from aclib.recipe.charts import line_chart, spread_chart
+from aclib.recipe import charts, tables
+from aclib.recipe.charts import Chart
 from aclib.recipe.results import Experiment, Run
+from aclib.recipe.tables import Table, Task
 from aclib.scoring.accuracy import MISTAKES_KEPT
 
 MOST_MATRIX_CLASSES = 100
+MOST_TIMELINES = 4
+EPOCH_MEASURES = {"loss": "training loss", "validation": "validation score (%)"}
 
 
-class Html(str):
-    """Markup. Every other string is text, and is escaped on its way into a tag."""
+@dataclass(frozen=True)
+class Overview:
+    table: Table
+    spread: Chart | None
 
 
-def tag(name: str, *children: object, **attributes: object) -> Html:
-    opening = "".join(f' {key.rstrip("_")}="{html.escape(str(value))}"' for key, value in attributes.items())
-    inside = "".join(child if isinstance(child, Html) else html.escape(str(child)) for child in children)
-    return Html(f"<{name}{opening}>{inside}</{name}>")
+@dataclass(frozen=True)
+class ConfusionMatrix:
+    classes: Sequence[str]
+    rows: Sequence[Sequence[int]]
 
 
-def report_page(experiment: Experiment, title: str, fold_count: int, notes: Sequence[str]) -> str:
-    systems, heading = experiment.systems, f"Results: {title}"
-    head = tag(
-        "head",
-        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'),
-        tag("title", heading),
-        tag("style", Html(files(__package__).joinpath("report.css").read_text())),
+@dataclass(frozen=True)
+class SystemSection:
+    name: str
+    precision_recall: Chart | None
+    timelines: Chart | None
+    per_class: Sequence[Table]
+    matrix: ConfusionMatrix | None
+    confusions: Table | None  # in place of a matrix that would be too large
+    mistakes: Table | None
+    learning_curves: Chart | None
+    settings: Table
+
+
+def report_page(experiment: Experiment, title: str, notes: Sequence[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("aclib.recipe"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    links = (tag("a", name, href=f"#system{number}") for number, name in enumerate(systems))
-    sections = (_system(experiment, name, f"system{number}") for number, name in enumerate(systems))
-    body = tag(
-        "body",
-        tag("h1", heading),
-        tag("nav", *links),
-        *_overview(systems, fold_count),
-        *_per_class(systems),
-        *sections,
-        tag("footer", *(tag("p", note) for note in notes)),
+    fold_counts = dict.fromkeys(experiment.systems, len(experiment.test_folds))
+    return environment.get_template("report.html").render(
+        title=title,
+        overviews=[_overview(task, runs, fold_counts) for task, runs in tables.tasks_of(experiment.systems)],
+        systems=[_section(name, run) for name, run in experiment.systems.items()],
+        notes=notes,
     )
-    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _overview(systems: Mapping[str, Run], fold_count: int) -> Iterable[Html]:
-    metrics = ("frame_accuracy", "clip_accuracy", "clip_mean_recall")
-    rows = [
-        [
-            f"{name} (quick)" if run.quick else name,
-            *(run.spread(metric) for metric in metrics),
-            Html(spread_chart(run.values("clip_accuracy"))),
-            run.coverage(fold_count),
-        ]
-        for name, run in systems.items()
-    ]
-    yield tag("p", "In percent: the mean over the test folds and its standard deviation.")
-    yield _table(["system", *(m.replace("_", " ") for m in metrics), "clip accuracy by fold, 0 to 100", "folds"], rows)
+def _overview(task: Task, runs: Mapping[str, Run], fold_counts: Mapping[str, int]) -> Overview:
+    values = {name: run.values(task.lead) for name, run in runs.items()}
+    has_spread = any(len(own) > 1 for own in values.values())
+    chart = charts.fold_spread(values, task.metrics[task.lead]) if has_spread else None
+    return Overview(tables.overview(task, runs, fold_counts), chart)
 
 
-def _per_class(systems: Mapping[str, Run]) -> Iterable[Html]:
-    confusions = [run.confusions() for run in systems.values()]
-    rows = [
-        [label, *(_recall(counts, label) for counts in confusions)]
-        for label in sorted({truth for counts in confusions for truth, _ in counts})
-    ]
-    yield tag("h2", "Clip accuracy per class")
-    yield _table(["class", *systems], rows)
-
-
-def _recall(counts: Mapping[tuple[str, str], int], label: str) -> Html:
-    if not (clips := sum(count for (truth, _), count in counts.items() if truth == label)):
-        return Html("")
-    share = 100 * counts.get((label, label), 0) / clips
-    return tag("div", f"{share:.0f}% of {clips}", class_="bar", style=f"--share:{share:.0f}%")
-
-
-def _system(experiment: Experiment, name: str, anchor: str) -> Html:
-    run = experiment.systems[name]
-    models = {fold: experiment.folder / name / f"fold{fold}" / "final.mdl" for fold in run.folds}
-    epochs = {fold: read_history(path).get("epochs", []) for fold, path in models.items() if path.exists()}
-    parts = [tag("h2", name), *_confusions(run.confusions()), *_curves(epochs), *_mistakes(run)]
-    return tag("section", *parts, id=anchor)
-
-
-def _confusions(counts: Mapping[tuple[str, str], int]) -> Iterable[Html]:
+def _section(name: str, run: Run) -> SystemSection:
+    curves = run.curves()
+    timelines = [timeline for result in run.folds.values() for timeline in result.scores.timelines or ()]
+    # Evenly from all folds.
+    timelines = timelines[:: max(1, len(timelines) // MOST_TIMELINES)][:MOST_TIMELINES]
+    counts = run.confusions()
     classes = sorted({label for pair in counts for label in pair})
-    yield tag("h3", "Confusions")
-    if len(classes) > MOST_MATRIX_CLASSES:
-        worst = sorted((pair for pair in counts if pair[0] != pair[1]), key=lambda pair: -counts[pair])
-        yield tag("p", "The classes are too many for a matrix, so these are the commonest confusions.")
-        yield _table(["class", "answer", "clips"], [[*pair, counts[pair]] for pair in worst[:MOST_MATRIX_CLASSES]])
-        return
-    yield tag("p", "Clips of all test folds. Rows are the true classes, and columns the answers.")
-    rows = [tag("tr", tag("td"), *(tag("th", tag("span", label), scope="col") for label in classes))]
-    for truth in classes:
-        row = np.array([counts.get((truth, answer), 0) for answer in classes])
-        cells = (
-            tag("td", count, class_="right" if answer == truth else "wrong", style=f"--share:{count / row.sum():.2f}")
-            if count
-            else tag("td")
-            for answer, count in zip(classes, row, strict=True)
-        )
-        rows.append(tag("tr", tag("th", truth, scope="row"), *cells))
-    yield tag("div", tag("table", *rows, class_="matrix"), class_="wide")
+    is_small = len(classes) <= MOST_MATRIX_CLASSES
+    rows = [[counts[truth, answer] for answer in classes] for truth in classes] if is_small else []
+    return SystemSection(
+        name=name,
+        precision_recall=charts.precision_recall(curves) if curves else None,
+        timelines=charts.timelines(timelines) if timelines else None,
+        per_class=[tables.per_class(task, name, run) for task, _ in tables.tasks_of({name: run})],
+        matrix=ConfusionMatrix(classes, rows) if rows else None,
+        confusions=None if is_small else _commonest_confusions(counts),
+        mistakes=_mistakes(run),
+        learning_curves=_learning_curves(run),
+        settings=tables.settings(run),
+    )
 
 
-def _curves(epochs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Iterable[Html]:
-    figures = []
-    for measure, caption in (("loss", "training loss"), ("validation", "validation score (%)")):
-        if lines := {f: [e[measure] for e in own] for f, own in epochs.items() if own and measure in own[0]}:
-            keys = (tag("span", f"fold {fold}", class_=f"line{n % 10}") for n, fold in enumerate(lines))
-            chart = Html(line_chart(list(lines.values()), caption))
-            figures.append(tag("figure", chart, tag("figcaption", *keys)))
-    if figures:
-        yield tag("h3", "Learning curves")
-        yield tag("div", *figures, class_="figures")
+def _commonest_confusions(counts: Mapping[tuple[str, str], int]) -> Table:
+    wrong = sorted((pair for pair in counts if pair[0] != pair[1]), key=lambda pair: -counts[pair])
+    rows: list[list[tables.Cell]] = [[*pair, counts[pair]] for pair in wrong[:MOST_MATRIX_CLASSES]]
+    note = "The classes are too many for a matrix, so these are the commonest confusions."
+    return Table("Confusions", note, ["class", "answer", "clips"], rows)
 
 
-def _mistakes(run: Run) -> Iterable[Html]:
-    mistakes = [(mistake, fold) for fold, scores in run.folds.items() for mistake in scores.get("mistakes", ())]
-    mistakes.sort(key=lambda pair: -pair[0]["probability"])
-    rows = [[m["key"], fold, m["label"], m["answer"], f"{m['probability']:.2f}"] for m, fold in mistakes]
-    if rows:
-        yield tag("h3", "The most confident mistakes")
-        yield tag("p", "Listen to these first: a confident mistake is often a wrong label.")
-        yield _table(["clip", "fold", "class", "answer", "probability"], rows[:MISTAKES_KEPT])
+def _mistakes(run: Run) -> Table | None:
+    mistakes = [(mistake, fold) for fold, result in run.folds.items() for mistake in result.scores.mistakes or ()]
+    mistakes.sort(key=lambda pair: -pair[0].probability)
+    rows = [[each.key, fold, each.label, each.answer, f"{each.probability:.2f}"] for each, fold in mistakes]
+    note = "Listen to these first: a confident mistake is often a wrong label."
+    headings = ["clip", "fold", "class", "answer", "probability"]
+    return Table("The most confident mistakes", note, headings, rows[:MISTAKES_KEPT]) if rows else None
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
-    head = tag("thead", tag("tr", *(tag("th", heading) for heading in headings)))
-    body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
-    return tag("div", tag("table", head, body), class_="wide")
+def _learning_curves(run: Run) -> Chart | None:
+    models = {fold: result.model for fold, result in run.folds.items() if result.model.exists()}
+    epochs = {fold: read_history(model).get("epochs", []) for fold, model in models.items()}
+    panels = {}
+    for measure, title in EPOCH_MEASURES.items():
+        measured = {fold: own for fold, own in epochs.items() if own and own[0].get(measure) is not None}
+        if measured:
+            panels[title] = {fold: [epoch.get(measure) for epoch in own] for fold, own in measured.items()}
+    return charts.learning_curves(panels) if panels else None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from aclib.io.model import read_model
 from aclib.recipe.results import Experiment, Run
+from aclib.recipe.workspace import CONTEXT_FIGURE
 from aclib.scoring.text import markdown_table
 
 FRAME = "frame_accuracy"
@@ -50,8 +51,9 @@ def _baselines(experiment: Experiment) -> list[str]:
     rows = []
     for name, title in (("gmm-deltas", "GMM, deltas"), ("gmm", "GMM, 5 frames"), ("nn", "NN, 9 frames")):
         if run := experiment.systems.get(name):
-            step = read_model(experiment.folder / name / f"fold{next(iter(run.folds))}" / "final.mdl").last
-            size = step.options.get("components") or "x".join(map(str, step.options["hidden"]))
+            step = read_model(run.first.model).last
+            hidden = run.first.settings.options.get(f"nnet-train {name}/foldF/final.mdl", {}).get("--hidden", "")
+            size = step.options.get("components") or hidden.replace(",", "x")
             rows.append([title, step.input_width, size, step.history["settings"].get("passes", ""), run.mean(FRAME)])
     return ["## Table 1: baselines", markdown_table(["system", "inputs", "size", "passes", "frame accuracy"], rows)]
 
@@ -65,11 +67,11 @@ def _context_sweep(experiment: Experiment, cells: Mapping[str, Run], networks: N
         return []
     from aclib.scoring.plots import plot_context_sweep
 
-    plot_context_sweep(curves, experiment.folder / "figures" / "figure2.png")
+    plot_context_sweep(curves, experiment.folder / CONTEXT_FIGURE)
     contexts = sorted({*curves["NN"], *curves["GMM"]})
     rows = [[name, *(curve.get(context, "") for context in contexts)] for name, curve in curves.items()]
     table = markdown_table(["frames", *map(str, contexts)], rows)
-    return ["## Figure 2: context", table, "![frame accuracy against context](figures/figure2.png)"]
+    return ["## Figure 2: context", table, f"![frame accuracy against context]({CONTEXT_FIGURE})"]
 
 
 def _dct(networks: Networks) -> list[str]:
@@ -112,9 +114,12 @@ def _concepts(systems: Mapping[str, Run]) -> list[str]:
 
 
 def _per_class(run: Run) -> dict[str, float]:
-    tables = [scores["per_class"] for scores in run.folds.values()]
+    tables = [
+        {label: figures.frame_accuracy or 0.0 for label, figures in result.scores.per_class.items()}
+        for result in run.folds.values()
+    ]
     labels = dict.fromkeys(label for table in tables for label in table)
-    return {label: statistics.fmean(table[label][FRAME] for table in tables if label in table) for label in labels}
+    return {label: statistics.fmean(table[label] for table in tables if label in table) for label in labels}
 
 
 def _same_folds(systems: Mapping[str, Run], first: str, second: str) -> bool:

@@ -10,12 +10,15 @@ recipe=$(basename "$(cd "$(dirname "${BASH_SOURCE[1]}")" && pwd)")
 source "$recipes/utils/options.sh"
 # shellcheck source=recipes/utils/run.sh
 source "$recipes/utils/run.sh"
+# shellcheck source=recipes/utils/conf.sh
+source "$recipes/utils/conf.sh"
 # shellcheck source=recipes/utils/lanes.sh
 source "$recipes/utils/lanes.sh"
 # shellcheck source=recipes/steps/train.sh
 source "$recipes/steps/train.sh"
 
 esc_url=https://github.com/karoldvl/ESC-50/archive/master.zip
+links_best='' # a recipe that sets this keeps $exp/detector.mdl and $exp/classifier.mdl
 
 # Fetches and unpacks $url, unless --corpus named a copy.
 download() {
@@ -28,15 +31,19 @@ download() {
 prepare() {
   mkdir -p "$exp" && touch "$exp/.aclib-exp"
   configure prepare
-  step 0 ${annotation_inputs[@]+"${annotation_inputs[@]}"} "$exp/data" prepare-data ${config[@]+"${config[@]}"} "${@:2}" --seed "$seed" "$1" "$corpus" "$exp/data"
+  step 0 ${corpus_inputs[@]+"${corpus_inputs[@]}"} "$exp/data" prepare-data ${config[@]+"${config[@]}"} \
+    ${annotation_options[@]+"${annotation_options[@]}"} ${corpus_options[@]+"${corpus_options[@]}"} "${@:2}" \
+    --seed "$seed" "$1" "$corpus" "$exp/data"
   ((stop_stage > 0)) || exit 0
   [[ -f $exp/data/utt2fold ]] || die "$exp/data is missing; start at --stage 0"
 }
 
-# Sets fold_list to the test folds of this run.
+# Sets fold_list to the test folds of this run. A corpus with a test part of its own has the one fold `test`.
 choose_folds() {
   local known name
-  known=$(cut -d ' ' -f 2 "$exp/data/utt2fold" | sort -u | sort -n | paste -sd , -)
+  known=$(aclib split-data --list-folds "$exp/data" | paste -sd , -)
+  # A recipe's default of fold 1 means the first, whatever the corpus calls it.
+  if [[ -n $folds && -z $folds_given ]]; then folds=${known%%,*}; fi
   IFS=, read -ra fold_list <<<"${folds:-$known}"
   for name in "${fold_list[@]}"; do
     [[ ,$known, == *,"$name",* && $name != */* ]] || die "there is no fold $name; the folds are $known"
@@ -51,14 +58,21 @@ use_fold() {
 }
 
 # build SYSTEM: trains and scores a system on the current fold, once. It sees its folder as $dir.
+# A system that calibrates its own final.mdl says so by setting is_calibrated.
 build() {
   [[ $built == *" $1 "* ]] && return
   built+="$1 "
-  local dir
+  local dir is_calibrated=''
   dir=$(folder_of "$1")
   # shellcheck source=/dev/null
   source "$recipes/systems/$1.sh"
-  [[ $fold != all ]] || calibrate "$1"
+  if [[ $fold == all ]]; then
+    calibrate "$1"
+  elif [[ -n $links_best && -z $is_calibrated && $fold == "${fold_list[0]}" ]]; then
+    # So that there is a model to use before the other folds are done. The scores stay those of final.mdl.
+    step 3 "$dir/calibrated.mdl" calibrate --fold "$dir/final.mdl" "$split/test" "$feats" "$dir/final.mdl" "$dir/calibrated.mdl"
+  fi
+  if [[ -n $links_best ]] && ((stop_stage >= 3)); then aclib link-best "$exp"; fi
 }
 
 # folder_of SYSTEM: where it is trained on the current fold.
@@ -70,7 +84,7 @@ folder_of() {
 calibrate() {
   local name held_out=() model=$exp/$1/foldall/final.mdl
   for name in "${fold_list[@]}"; do
-    held_out+=(--fold "$exp/$1/fold$name/final.mdl" "$exp/splits/fold$name/test/utt2label")
+    held_out+=(--fold "$exp/$1/fold$name/final.mdl" "$exp/splits/fold$name/test")
   done
   step 2 "$model" calibrate "${held_out[@]}" "$feats" "$dir/final.mdl" "$model"
 }
@@ -79,11 +93,17 @@ calibrate() {
 run_systems() {
   local each
   choose_folds
+  warn_of_unread_conf run_first_fold "${1:-:}" "${2:-:}"
   for each in "${fold_list[@]}"; do
     use_fold "$each"
     spawn run_fold "${1:-:}" "${2:-:}"
   done
   gather
+}
+
+run_first_fold() {
+  use_fold "${fold_list[0]}"
+  run_fold "$@"
 }
 
 run_fold() {

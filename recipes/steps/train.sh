@@ -31,13 +31,13 @@ train_network() {
 train_on_everything() {
   local part scratch
   everything=$split-labels
+  configure network "$2"
   in_stage 2 || return 0
   scratch=$everything.$HOSTNAME.${BASHPID:-$RANDOM}
   for part in train valid; do
     if [[ -f $split/$part/utt2label ]]; then cat "$split/$part/utt2label"; fi
   done >"$scratch"
   mv "$scratch" "$everything"
-  configure network "$2"
   step 2 --input "$split" "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$everything" "$1/final.mdl"
 }
 
@@ -47,7 +47,7 @@ evaluate() {
   [[ $part == test ]] || number=2  # training may depend on validation scores
   [[ -f $split/$part/utt2label ]] || return 0
   step "$number" "$1/$part-scores.h5" "$2" --keys "$split/$part/utt2label" "$1/final.mdl" "$3" "$1/$part-scores.h5"
-  step "$number" --stdout "$1/$part.json" score --json "$1/$part-scores.h5" "$split/$part/utt2label"
+  step "$number" --stdout "$1/$part.json" score --json "$1/$part-scores.h5" "$split/$part"
 }
 
 # train_ubm DIR FEATS [OPTION...]: writes DIR/ubm.mdl.

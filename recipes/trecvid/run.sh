@@ -34,6 +34,6 @@ keep_best_concepts() {
   split=$split-best
 }
 
-prepare annotations "${annotation_options[@]}"
+prepare annotations
 run_systems keep_best_concepts ${tables:+paper_tables}
 report --paper hdnn

@@ -2,7 +2,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 
 corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0 lanes=''
-url='' md5='' tables='' extract_options=() annotation_options=() annotation_inputs=() own_options='' own_usage=''
+url='' md5='' tables='' extract_options=() own_options='' own_usage='' folds_given=''
+annotation_options=() corpus_options=() corpus_inputs=()
 
 die() {
   printf '%s: error: %s\n' "$recipe" "$*" >&2
@@ -19,6 +20,10 @@ $(sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$recipes/$recipe/run.sh")
 
 Options:
   --corpus DIR      The audio.
+  --test SOURCE     A test set like the corpus. It is tested on in place of folds, as a corpus's own test part is.
+  --test-annotations [NAME=]PATH  The test set's annotations; may be repeated.
+  --columns ROLE=HEADING,...      Which columns of a table hold what, as for prepare-data.
+  --encoding NAME   Of tables that are not UTF-8.
   --exp DIR         Where models, logs and results go.  [default: $exp]
   --systems A,B     Of: ${known[*]%.sh}.  [default: $systems]
   --folds 1,2       Test folds.  [default: ${folds:-all}]
@@ -40,12 +45,13 @@ END
 # Fails unless the recipe lists this option in own_options.
 need_own() { [[ " $own_options " == *" $1 "* ]] || die "no option $1; see --help"; }
 
-add_annotations() {
+# add_corpus_input [NAME=]PATH: the data are prepared again when this file or folder changes.
+add_corpus_input() {
   local path=$1
+  [[ -n $path ]] || return 0
   [[ -e $path ]] || path=${1#*=}
   [[ -e $path ]] || die "$path: no such file or folder"
-  annotation_options+=("--annotations=$1")
-  annotation_inputs+=(--input "$path")
+  corpus_inputs+=(--input "$path")
 }
 
 need_number() { [[ $2 =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "$1 takes a whole number, not '$2'"; }
@@ -68,7 +74,7 @@ parse_options() {
       --corpus) corpus=${1-} ;;
       --exp) exp=${1-} ;;
       --systems) systems=${1-} ;;
-      --folds) folds=${1-} ;;
+      --folds) folds=${1-} folds_given=yes ;;
       --conf) conf_dir=${1-} ;;
       --stage) need_number "$name" "${1-}" && stage=$1 ;;
       --stop-stage) need_number "$name" "${1-}" && stop_stage=$1 ;;
@@ -80,7 +86,9 @@ parse_options() {
       --device) export ACLIB_DEVICE=${1-} ;;
       --url) url=${1-} && md5=${given_md5-} ;;
       --md5) md5=${1-} && given_md5=$md5 ;;
-      --annotations) need_own "$name" && add_annotations "${1-}" ;;
+      --annotations) need_own "$name" && add_corpus_input "${1-}" && annotation_options+=("$name=${1-}") ;;
+      --test | --test-annotations) add_corpus_input "${1-}" && corpus_options+=("$name=${1-}") ;;
+      --columns | --encoding) corpus_options+=("$name=${1-}") ;;
       *) need_own "$name" && printf -v "${name#--}" %s "${1-}" ;;
     esac
     [[ -n ${1-} ]] || die "$name needs a value"
@@ -89,7 +97,7 @@ parse_options() {
 
   [[ ${ACLIB_DEVICE:-auto} =~ ^(auto|cpu|cuda)$ ]] || die "--device is auto, cpu or cuda"
   [[ -z $corpus || -e $corpus ]] || die "$corpus: no such file or folder"
-  [[ -z $conf_dir || -d $conf_dir ]] || die "$conf_dir: no such folder"
+  [[ -z $conf_dir ]] || check_conf_names "$cluster"
   IFS=, read -ra system_list <<<"$systems"
   for name in "${system_list[@]}"; do
     [[ $name != */* && -f $recipes/systems/$name.sh ]] || die "no system '$name'; see --help"
@@ -100,6 +108,8 @@ parse_options() {
     exit
   fi
   open_lanes
+  ACLIB_STARTED=$(date +%Y-%m-%d-%H%M%S) # names the folder to which this run moves older models
+  export ACLIB_STARTED
   exp=$(as_path "$exp")
   corpus=${corpus:+$(as_path "$corpus")}
   conf_dir=${conf_dir:+$(as_path "$conf_dir")}

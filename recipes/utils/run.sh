@@ -1,4 +1,4 @@
-# Running stages: which aclib, which option files, and only when something changed.
+# Running stages: which aclib, and only when something changed.
 # shellcheck shell=bash disable=SC2154
 
 aclib() {
@@ -15,23 +15,12 @@ in_stage() { ((stage <= $1 && $1 <= stop_stage)); }
 step() {
   in_stage "$1" || return 0
   local flags=() name
-  if [[ $1 == 2 && -n $quick ]]; then flags+=(--quick); fi
   shift
   while [[ $1 == --* ]]; do
     [[ $1 == --input ]] && flags+=("$1") && shift
     flags+=("$1") && shift
   done
   name=${1##*/}
+  if [[ $name == *.mdl && -n $quick ]]; then flags+=(--quick); fi
   aclib run-step --log "${1%/*}/log/${name%.*}.log" ${flags[@]+"${flags[@]}"} "$@"
-}
-
-# configure NAME...: sets config to the --config options for a stage; each later file amends the earlier.
-configure() {
-  local folder name
-  config=()
-  for folder in "$conf" "$conf/$recipe" ${quick:+"$conf/quick"} ${conf_dir:+"$conf_dir"}; do
-    for name; do
-      if [[ -f $folder/$name.conf ]]; then config+=(--config "$folder/$name.conf"); fi
-    done
-  done
 }

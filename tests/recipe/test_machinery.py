@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from aclib.cli.main import STAGES
 from aclib.io.model import read_model
 from tests.support.stages import ENVIRONMENT, assert_same, shell
 
@@ -19,11 +20,8 @@ def results(exp):
 
 
 def redone(result):
-    return [
-        line.split(":")[0]
-        for line in result.stderr.splitlines()
-        if line[:1] not in ("", " ") and ": " in line and "up to date" not in line
-    ]
+    started = (line.split(":")[0] for line in result.stderr.splitlines())
+    return [name for name in started if name in (*STAGES, "calibrate")]
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +46,15 @@ def test_a_recipe_writes_results_and_logs_and_redoes_only_what_changed(corpus, f
     shell(RECIPE, sounds, exp, "--folds", 1, "--stop-stage", 3)
     assert redone(shell(RECIPE, sounds, exp, "--folds", 1, "--nj", 2)) == []
     (tmp_path / "nn.conf").write_text("--hidden=30\n")
-    assert redone(shell(RECIPE, sounds, exp, "--folds", 1, "--conf", tmp_path)) == [
-        "nnet-train",
-        "nnet-forward",
-        "score",
-    ]
+    (tmp_path / "cnn.conf").write_text("--channels=3,3\n")
+    model = (exp / "nn/fold1/final.mdl").read_bytes()
+    result = shell(RECIPE, sounds, exp, "--folds", 1, "--conf", tmp_path)
+    assert redone(result) == ["nnet-train", "nnet-forward", "score", "calibrate"]
+    assert "cnn.conf changes nothing for nn" in result.stderr
+    assert "nn.conf changes nothing" not in result.stderr.replace("cnn.conf", "")
+    assert model in [path.read_bytes() for path in exp.glob("earlier/*/nn/fold1/final.mdl")]
+    assert "calibration" in read_model(exp / "classifier.mdl").last.history
+    assert results(exp)["nn"]["folds"]["1"]["options"]["nnet-train nn/foldF/final.mdl"]["--hidden"] == "30"
     assert list(results(exp)["nn"]["folds"]) == ["1"]
     assert "nn/fold2" in (exp / "RESULTS.md").read_text()
     (sounds / "bird/001.wav").unlink()
@@ -88,6 +90,16 @@ def test_folds_started_at_once_and_killed_at_random_give_the_same_results(corpus
 )
 def test_bad_options(corpus, tmp_path, options, cause):
     assert cause in shell(RECIPE, corpus / "sounds", tmp_path, *options, status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["cnn_plus.conf", "NN.conf", "nn.conf.txt", "nn.cfg", "nn", "options.txt"])
+def test_a_misnamed_option_file_is_refused(corpus, tmp_path, name):
+    (tmp_path / name).write_text("--hidden=3\n")
+    for harmless in ("README.md", "notes.txt", "nn.conf~"):
+        (tmp_path / harmless).write_text("some words\n")
+    message = shell(RECIPE, corpus / "sounds", tmp_path / "exp", "--conf", tmp_path, status=1).stderr
+    assert f"/{name}: no stage reads" in message
+    assert not (tmp_path / "exp").exists()
 
 
 def test_a_failing_stage_stops_the_recipe_and_names_its_log(corpus, tmp_path):

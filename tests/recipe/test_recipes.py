@@ -17,11 +17,11 @@ from tests.support.server import serving
 from tests.support.stages import ROOT, run, shell
 
 
-def packed_corpus(corpus, folder, metadata, header, row, form):
+def packed_corpus(corpus, folder, metadata, header, row, form, folds=3):
     """`row` formats a clip's line, whose first cell is its file."""
     lines = [header]
     for number, file in enumerate(sorted((corpus / "sounds").glob("*/*.wav"))):
-        fold = number % 3 + 1
+        fold = number % folds + 1
         lines.append(row.format(number=number, fold=fold, label=file.parent.name))
         (audio := folder / "top/audio" / (f"fold{fold}" if form == "gztar" else "")).mkdir(parents=True, exist_ok=True)
         shutil.copy(file, audio / lines[-1].split(",")[0])
@@ -64,6 +64,29 @@ def test_esc10_and_esc50(corpus, tmp_path):
     assert systems(tmp_path / "exp/esc50")["gmm"]["clip_accuracy"] > 40
 
 
+def test_a_corpus_of_two_folds(corpus, tmp_path):
+    layout = ("meta/esc50.csv", "filename,fold,category,esc10,src_file", "{number}.wav,{fold},{label},True,{number}")
+    packed_corpus(corpus, tmp_path / "packed", *layout, "zip", folds=2)
+    shell("aclib recipe esc50 --quick --systems gmm --corpus packed --exp exp", cwd=tmp_path)
+    assert [fold["clips"] for fold in systems(tmp_path / "exp")["gmm"]["folds"].values()] == [30, 30]
+
+
+def test_a_corpus_own_split_is_followed(corpus, tmp_path):
+    for file in (corpus / "sounds").glob("*/*.wav"):
+        folder = tmp_path / "sounds" / ("test" if file.stem <= "003" else "train") / file.parent.name
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder)
+    result = shell("aclib recipe custom --quick --systems gmm --corpus sounds --exp custom", cwd=tmp_path)
+    assert "classify ./custom/classifier.mdl" in result.stderr
+    assert [folder.name for folder in tmp_path.glob("custom/gmm/fold*")] == ["foldtest"]
+    shell("aclib recipe demo --quick --systems gmm --corpus sounds/train --test sounds/test --exp demo", cwd=tmp_path)
+    for exp in (tmp_path / "custom", tmp_path / "demo"):
+        assert {name: fold["clips"] for name, fold in systems(exp)["gmm"]["folds"].items()} == {"test": 18}
+        assert all("/test/" in path for path in read_data_dir(exp / "splits/foldtest/test").recordings.values())
+    leak = "aclib recipe custom --quick --corpus sounds/train --test sounds/train --exp leak"
+    assert "leak" in shell(leak, cwd=tmp_path, status=1).stderr.replace("leak/", "")
+
+
 def test_trecvid_on_videos_of_synthetic_sounds(tmp_path):
     run("make-demo-corpus", "--clips", 20, "--seconds", 0.6, tmp_path / "sounds")
     run("prepare-data", "folders", tmp_path / "sounds", tmp_path / "data")
@@ -101,7 +124,9 @@ def test_custom_on_one_long_recording_with_a_few_calls(tmp_path):
     result = shell("aclib recipe custom --quick --corpus field --annotations field --conf conf", cwd=tmp_path)
     summary, model = systems(tmp_path / "exp/custom")["cnn-plus"], tmp_path / "exp/custom/cnn-plus/foldall/final.mdl"
     assert (len(summary["folds"]), summary["clip_mean_recall"] > 90) == (3, True)
-    assert "detect ./exp/custom/cnn-plus/foldall/final.mdl" in result.stderr
+    assert "detect ./exp/custom/detector.mdl" in result.stderr
+    assert (tmp_path / "exp/custom/detector.mdl").samefile(model)
+    assert not (tmp_path / "exp/custom/classifier.mdl").exists()
     assert read_model(model).last.history["calibration"]["clips"] == sum(f["clips"] for f in summary["folds"].values())
     events = aclib.load(model, "cpu").detect(tmp_path / "field/night.flac")
     assert {event.label for event in events} == {"call"}
