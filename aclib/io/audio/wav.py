@@ -13,6 +13,7 @@ PREAMBLE_BYTES = 12  # the magic, the file's size and "WAVE"
 CHUNK_HEADER = struct.Struct("<4sI")
 MOST_CHUNKS = 10_000
 DISK_BLOCK_BYTES = 4096
+MOST_METADATA_BYTES = 1 << 24  # loud samples can spell a chunk's name, but then give it a far greater size
 # What writers that cannot seek leave as the data size: ffmpeg and arecord; sox rounds its own down to whole frames.
 UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
 SOX_UNKNOWN_SIZE = 0x7FFFF000
@@ -88,7 +89,8 @@ def end_of_samples(header: WavHeader, read_at: ReadAt, file_size: int) -> int | 
             return declared_end
     # Some recorders count the header among the samples: all of it, or all after the RIFF chunk's name and size.
     for end in (header.declared_bytes, header.declared_bytes + CHUNK_HEADER.size):
-        if end > header.size and (end == file_size or _metadata_follows(header, end, read_at, file_size)):
+        room = min(file_size, end + MOST_METADATA_BYTES)
+        if end > header.size and (end == file_size or _metadata_follows(header, end, read_at, room)):
             return end
     if declared_end <= file_size or header.has_placeholder_size:
         return None
