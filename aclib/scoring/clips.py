@@ -10,7 +10,7 @@ import numpy as np
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError, name_some
 from aclib.core.progress import log
-from aclib.core.targets import Targets, is_background
+from aclib.core.targets import Targets, class_name, is_background
 from aclib.corpus.datadir import read_data_dir, stretches_of
 from aclib.corpus.label_files import read_tags
 from aclib.io.records import Header, Table, Utterance
@@ -49,7 +49,7 @@ def score_clips(table: Table, truth: Truth, classes: Sequence[str] = (), allow_s
 
     `classes` names the columns of a table that has no names of its own.
     """
-    classes = _classes_of(table, tuple(classes))
+    classes = [class_name(name) for name in _classes_of(table, tuple(classes))]
     utterances = _unseen(table, truth.labels, allow_seen)
     is_sigmoid = _has_sigmoid_head(table.header)
     unknown = sorted({label for own in truth.labels.values() for label in own} - set(classes))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from aclib.core.events import Event, Seconds
-from aclib.scoring.detection import Reference, Stretch
+from aclib.core.timeline import Timeline
+from aclib.corpus.datadir import Stretch
+from aclib.scoring.detection import Reference
 from aclib.scoring.events import Timelines, event_based, segment_based
 
 
@@ -20,7 +22,7 @@ def score_event_list(
         reference, events = Reference(stretch, math.inf), estimate.get(stretch.recording, ())
         is_all_examined = reference.offset == math.inf and not (stretch.targets.unexamined or stretch.targets.tags)
         true[stretch.recording] += stretch.targets.events
-        found[stretch.recording] += events if is_all_examined else reference.judged(events)
+        found[stretch.recording] += events if is_all_examined else reference.judged(Timeline(events))
     return {
         "segment_based": segment_based(true, found, segment),
         "event_based": event_based(true, found, collar, offset_share),
