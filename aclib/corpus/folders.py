@@ -24,7 +24,8 @@ def read_folders(root: Path, source_pattern: re.Pattern[str] | None = None, work
     part_of = parts_of_files(root, files)
     class_folders = {file: _class_folder(root, file, part_of.get(file)) for file in files}
     if loose := [file.relative_to(root).as_posix() for file, folder in class_folders.items() if folder is None]:
-        raise AclibError(f"{root}: these files are in no class's folder: {name_some(loose)}")
+        advice = "; recordings that are not sorted into classes need annotations" if len(loose) == len(files) else ""
+        raise AclibError(f"{root}: these files are in no class's folder: {name_some(loose)}{advice}")
     if source_pattern:
         sources = [_named_source(file.relative_to(root).as_posix(), source_pattern) for file in files]
     else:

@@ -94,6 +94,7 @@ class MediaIndex:
     def __init__(self, root: Path) -> None:
         self.root, self.files = root, media_files(root, mention_others=False)
         self._names = NameIndex(file.relative_to(root).as_posix() for file in self.files)
+        self._own_folder = _folded(root.resolve().name)
         self._found: dict[tuple[str, str], Path] = {}
         self.forget_folders()
 
@@ -122,11 +123,11 @@ class MediaIndex:
         above = _folded_parts(name)[: -len(file.relative_to(self.root).parts)]
         if not above:
             return
-        folder, own_folder = above[-1], clean(self.root.resolve().name).casefold()
+        folder = above[-1]
         self._name_by_folder.setdefault(folder, name)
         first_folder, first_name = self._folder_of.setdefault(file, (folder, name))
-        if own_folder in self._name_by_folder and len(self._name_by_folder) > 1:
-            stranger = next(other for key, other in self._name_by_folder.items() if key != own_folder)
+        if self._own_folder in self._name_by_folder and len(self._name_by_folder) > 1:
+            stranger = next(other for key, other in self._name_by_folder.items() if key != self._own_folder)
             raise AclibError(f"no audio or video file {stranger} in {self.root}; give the folder that holds all files")
         if first_folder != folder:
             raise AclibError(f"both {first_name} and {name} would be {file}; give the folder that holds all files")
@@ -141,4 +142,9 @@ def _bare(path: PurePosixPath) -> PurePosixPath:
 
 
 def _folded_parts(name: str) -> Folded:
-    return tuple(part.casefold() for part in _bare(_as_path(name)).parts if part not in ("/", ".."))
+    return tuple(_folded(part) for part in _bare(_as_path(name)).parts if part not in ("/", ".."))
+
+
+def _folded(name: str) -> str:
+    """Spaces count as underscores, which is what RTTM files and uploads make of them."""
+    return clean(name).casefold().replace(" ", "_")

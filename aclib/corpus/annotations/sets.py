@@ -15,7 +15,7 @@ from aclib.io.media import is_media_name, visible_files
 # What Raven, BirdNET and people add to a recording's name, to name its annotations.
 NAME_ADDITIONS = re.compile(
     r"(\.table\.\d+)?\.selections$"
-    r"|\.birdnet\.(results(\.\w+)?|selection\.table)$"
+    r"|\.birdnet\.(results(\.\w+)?|selection\.table|selections)$"
     r"|[._ -](labels?|annotations?|audacity)$",
     re.IGNORECASE,
 )

@@ -147,3 +147,14 @@ def test_a_damaged_workbook_is_one_clear_error(tmp_path):
     whole = (ROOT / "tests/user_files/xlsx_table/events.xlsx").read_bytes()
     (tmp_path / "t.xlsx").write_bytes(whole[: len(whole) // 2])
     assert "t.xlsx: damaged" in refused("prepare-data", "annotations", "audio", "data", "--annotations", "t.xlsx")
+
+
+@pytest.mark.parametrize("text", ["0.1\t0.4\t\n", f"{RAVEN}\tAnnotation\n{FIRST}\t\n"])
+def test_events_that_were_left_without_labels_can_be_one_class(text):
+    assert "give --columns label= if all are of one class" in message("a.txt", text)
+    assert events("a.txt", text, "--columns", "label=") == [("a", 0.1, 0.4, "event")]
+
+
+def test_a_name_whose_spaces_became_underscores():
+    write_sounds("audio/day 1.wav", "audio/day 2.wav", "audio/day_2.wav")
+    assert events("t.csv", "day_1,0,1,x\nday_2,0,1,y\n") == [("day 1", 0, 1, "x"), ("day_2", 0, 1, "y")]

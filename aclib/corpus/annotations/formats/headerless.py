@@ -4,6 +4,7 @@ import re
 
 from aclib.core.errors import AclibError
 from aclib.corpus.annotations.annotation import Annotation, AnnotationFile, NoAnnotationsError, tagged, timed
+from aclib.corpus.annotations.formats.table import ONE_CLASS_ADVICE, ONLY_CLASS
 from aclib.corpus.sheets import Column, Row
 from aclib.corpus.sheets.cells import WORKBOOK_ENDINGS, split_rows, workbook_rows
 from aclib.corpus.sheets.sheet import Line, parse_heading
@@ -25,6 +26,7 @@ def read_headerless(file: AnnotationFile) -> list[Annotation]:
     onset_index = _onset_index(first) or 0
     onset, offset, label = (Column(onset_index + n, parse_heading("")) for n in range(3))
     name = Column(0, parse_heading("")) if onset_index else None
+    is_one_class = file.tables.columns.get("label") == ""
 
     annotations = []
     for row in rows:
@@ -38,7 +40,9 @@ def read_headerless(file: AnnotationFile) -> list[Annotation]:
         recording = row.required(name, "file") if name else None
         if row.text(onset) or row.text(offset):
             times = row.seconds(onset, "onset"), row.seconds(offset, "offset")
-            annotations.append(timed(row.place, recording, *times, row.text(label)))
+            if not (is_one_class or row.text(label)):
+                raise AclibError(f"{row.place}: the event at {times[0]:g} s has no label; {ONE_CLASS_ADVICE}")
+            annotations.append(timed(row.place, recording, *times, ONLY_CLASS if is_one_class else row.text(label)))
         else:
             annotations.append(tagged(row.place, recording, row.text(label)))
     return annotations

@@ -14,6 +14,7 @@ from aclib.corpus.sheets.roles import MEASUREMENTS
 from aclib.io.media import key_for
 
 ONLY_CLASS = "event"  # of a table that marks one kind of sound, and so has no label column
+ONE_CLASS_ADVICE = "give --columns label= if all are of one class"
 
 RowReader = Callable[[Row], Iterable[Annotation]]
 
@@ -48,7 +49,9 @@ def labelled_rows(
     if not roles.label and not roles.onset:
         raise NoAnnotationsError(_no_label_column(sheet, possible_labels))
     if not roles.label and "label" not in roles.chosen and any(map(sheet.values, possible_labels)):
-        raise AclibError(f"{_no_label_column(sheet, possible_labels)}, or --columns label= if all are of one class")
+        raise AclibError(f"{_no_label_column(sheet, possible_labels)}, or {ONE_CLASS_ADVICE}")
+    if roles.label and not sheet.values(roles.label) and roles.onset and sheet.values(roles.onset):
+        raise AclibError(f"{sheet.place}: no event has a label under {roles.label}; {ONE_CLASS_ADVICE}")
     if not roles.label and sheet.rows:
         file.tables.say_once(sheet.path, f"no column holds labels, so all are of the class {ONLY_CLASS}")
     labels_in = labels_in_cells(sheet, roles)
