@@ -128,4 +128,4 @@ def _untrained(data: DataDir, parts: Parts, options: SplitOptions) -> list[str]:
             f"no training data would be left for {name_some(untrained)}; "
             "a class needs two or more source recordings, in different folds"
         )
-    return [label for label in untrained if label != BACKGROUND]
+    return untrained
