@@ -73,7 +73,7 @@ def test_stages_give_the_archives_of_one_process_even_when_a_worker_dies(hierarc
         assert "missing.wav" in refused("extract-feats", "--scheduler", address, "bad.scp", "bad.h5")
 
         recipe = 'aclib recipe custom --quick --systems nn --folds 1,2 --corpus "$1" --scheduler "$2"'
-        assert shell(recipe, hierarchy / "sounds", address, cwd=tmp_path).stderr.count("cluster: ") == 5
+        assert shell(recipe, hierarchy / "sounds", address, cwd=tmp_path).stderr.count("cluster: ") == 6
         assert read_model(tmp_path / "exp/custom/nn/fold2/final.mdl").last.history["best_epoch"]
 
         # The first worker to reach the thirtieth recording kills itself.
