@@ -25,8 +25,11 @@ BANDS_PER_OCTAVE = 12
 LOWEST_CUT_OFF_HZ = 2500  # below a telephone's; a sound may well end lower than this by itself
 HIGHEST_CUT_OFF_SHARE = 0.85  # of half the sample rate; above it lies the resampler's own cut-off
 CLIFF_BANDS = 3  # the most that a cliff is wide
-CLIFF_DB = 24
-EMPTY_DB = 20  # how far all that is above a cliff lies under all that is below it
+CLIFF_DB = 32
+# In a quiet file the cliff ends sooner, on the flat floor of its rounding noise.
+LOW_CLIFF_DB = 18
+FLAT_DB = 5  # from the weakest band of such a floor to the strongest
+EMPTY_SHARE = 0.75  # of a cliff's least height, by which all that is above it lies under all that is below it
 LEAST_POWER = 1e-37  # which keeps the logarithm finite
 NARROWER_SHARE = 0.7  # of a model's bandwidth; audio with less is worth a warning
 
@@ -95,19 +98,21 @@ def _last_band_before_cliff(levels: np.ndarray, lowest: int) -> int | None:
     """`levels` are in decibels, by band. The answer is at least `lowest`."""
     strongest_above = np.maximum.accumulate(levels[::-1])[::-1][CLIFF_BANDS:]
     drop = levels[:-CLIFF_BANDS] - strongest_above
-    if drop.max() < CLIFF_DB:
+    if drop.max() < LOW_CLIFF_DB:
         return None
     weakest_below = np.minimum.accumulate(levels)[:-CLIFF_BANDS]
+    weakest_above = np.minimum.accumulate(levels[::-1])[::-1][CLIFF_BANDS:]
+    least_drop = np.where(strongest_above - weakest_above <= FLAT_DB, LOW_CLIFF_DB, CLIFF_DB)
     # A steep slope is no cliff: it falls about as far in the half octave before.
     earlier = np.maximum(np.arange(len(drop)) - BANDS_PER_OCTAVE // 2, 0)
     is_abrupt = weakest_below[earlier] - weakest_below < drop / 2
-    is_empty_above = weakest_below - strongest_above >= EMPTY_DB
-    cliffs = np.flatnonzero((drop >= CLIFF_DB) & is_abrupt & is_empty_above)
+    is_empty_above = weakest_below - strongest_above >= EMPTY_SHARE * least_drop
+    cliffs = np.flatnonzero((drop >= least_drop) & is_abrupt & is_empty_above)
     cliffs = cliffs[cliffs >= lowest]
     if not len(cliffs):
         return None
     top = int(cliffs[0])
-    return top + int(np.count_nonzero(levels[top + 1 : top + CLIFF_BANDS] > levels[top] - CLIFF_DB / 2))
+    return top + int(np.count_nonzero(levels[top + 1 : top + CLIFF_BANDS] > levels[top] - least_drop[top] / 2))
 
 
 def warn_if_narrower(bandwidth: float | None, front_end: FrontEnd, name: object) -> None:

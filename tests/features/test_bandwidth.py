@@ -54,6 +54,7 @@ NATURAL = {
     "a high tone": tone(3, hertz=3000),
     "a rumble": filtered(8, 200),
     "a dull sound": filtered(4, 3000),
+    "a call whose overtones end over a sloping background": filtered(24, 4000) + filtered(2, 2000)[::-1] / 5,
     "a hum of many harmonics": sum(tone(3, hertz=110 * n) / n**3 for n in range(1, 70)),
     "an insect's narrow band": filtered(24, (3000, 4000), "bandpass") + noise(3)[::-1] / 300,
 }
