@@ -18,4 +18,4 @@ def command(source: str, target: str, order: int, window: int, allow_commands: b
     from aclib.cli.running import transform
     from aclib.features.deltas import Deltas
 
-    transform(source, target, allow_commands, lambda width: Deltas.create(width, order, window))
+    transform(source, target, allow_commands, lambda header: Deltas.create(header.width, order, window))

@@ -17,6 +17,7 @@ STAGES = (
     "extract-feats",
     "append-deltas",
     "normalize-feats",
+    "normalize-level",
     "splice-dct",
     "sparse-splice",
     "pool-stats",

@@ -20,4 +20,4 @@ def command(source: str, target: str, variance: bool, allow_commands: bool) -> N
     from aclib.cli.running import transform
     from aclib.features.normalize import NormalizeUtterance
 
-    transform(source, target, allow_commands, lambda width: NormalizeUtterance.create(width, variance))
+    transform(source, target, allow_commands, lambda header: NormalizeUtterance.create(header.width, variance))

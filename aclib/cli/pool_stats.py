@@ -20,4 +20,4 @@ def command(source: str, target: str, window: int, texture: bool, allow_commands
     from aclib.cli.running import transform
     from aclib.features.pooling import PoolStats
 
-    transform(source, target, allow_commands, lambda width: PoolStats.create(width, window, texture))
+    transform(source, target, allow_commands, lambda header: PoolStats.create(header.width, window, texture))

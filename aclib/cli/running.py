@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from aclib.io.model import Model
 
 
-def transform(source: str, target: str, allow_commands: bool, step_for: Callable[[int], Step] | None) -> None:
-    """Apply the step that `step_for` makes for the input's width, or only copy."""
+def transform(source: str, target: str, allow_commands: bool, step_for: Callable[[Header], Step] | None) -> None:
+    """Apply the step that `step_for` makes for the input's header, or only copy."""
     table = read_table(source, allow_commands)
-    chain = Chain([step_for(table.header.width)] if step_for else [])
+    chain = Chain([step_for(table.header)] if step_for else [])
     write_table(target, chain.header(table.header), map(chain.apply, _tracked(table)))
 
 

@@ -17,4 +17,4 @@ def command(source: str, target: str, offsets: tuple[int, ...], allow_commands: 
     from aclib.cli.running import transform
     from aclib.features.splice import SparseSplice
 
-    transform(source, target, allow_commands, lambda width: SparseSplice.create(width, offsets))
+    transform(source, target, allow_commands, lambda header: SparseSplice.create(header.width, offsets))

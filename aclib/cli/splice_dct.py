@@ -19,4 +19,4 @@ def command(source: str, target: str, context: int, dct: int, hamming: bool, all
     from aclib.cli.running import transform
     from aclib.features.splice import SpliceDct
 
-    transform(source, target, allow_commands, lambda width: SpliceDct.create(width, context, dct, hamming))
+    transform(source, target, allow_commands, lambda header: SpliceDct.create(header.width, context, dct, hamming))

@@ -1,6 +1,5 @@
 """Log mel power spectra, as librosa computes them by default."""
 
-import math
 import warnings
 
 import numpy as np
@@ -46,7 +45,7 @@ class LogMel(FrontEnd):
         return np.log(mel, out=mel)
 
 
-def log_floor(header: Header) -> float | None:
-    """The value of digital silence, if these features are log mel spectra."""
+def log_offset_of(header: Header) -> float | None:
+    """Return what was added before the log if these features are log mel spectra, and otherwise None."""
     steps = header.steps
-    return math.log(steps[-1].options["log_offset"]) if steps and steps[-1].kind == "logmel" else None
+    return float(steps[-1].options["log_offset"]) if steps and steps[-1].kind == "logmel" else None

@@ -1,5 +1,7 @@
 """Statistics over a sliding window, which describe a sound whatever its phase within the window."""
 
+from functools import reduce
+
 import numpy as np
 
 from aclib.core import limits
@@ -52,11 +54,17 @@ class PoolStats(Step):
 
 
 def slide(combine: np.ufunc, values: Matrix, window: int) -> Matrix:
-    """Each odd `window` of rows, by doubling. Unlike a running sum, this rounds alike in every block."""
-    count, covered, size = len(values) - window + 1, 1, 1
-    result = values[:count]
-    while 2 * size <= window:
-        values, size = combine(values[:-size], values[size:]), 2 * size
-        if window & size:
-            result, covered = combine(result, values[covered : covered + count]), covered + size
-    return result
+    """Combine each `window` of consecutive rows. Unlike a running sum, this rounds alike in every block.
+
+    Runs of 1, 2, 4, ... rows are built by doubling, and a window is one run for each bit of its length.
+    """
+    count = len(values) - window + 1
+    parts, covered = [], 0
+    for bit in range(window.bit_length()):
+        run = 1 << bit
+        if bit:
+            values = combine(values[: -run // 2], values[run // 2 :])
+        if window & run:
+            parts.append(values[covered : covered + count])
+            covered += run
+    return reduce(combine, parts)

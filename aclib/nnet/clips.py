@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from aclib.backend.base import Array
 from aclib.core.arrays import Matrix
+from aclib.features.level import frames_of_sound, mel_power, relative_spectra
 from aclib.nnet.network import Network
+from aclib.nnet.shape import Shape
 
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations in a stretch of a long clip
 
@@ -20,6 +22,14 @@ def without_silence(frames: Matrix, silence: float | None) -> Matrix:
     """A clip of nothing but silence stays whole."""
     kept = audible(frames, silence)
     return frames if kept.all() or not kept.any() else frames[kept]
+
+
+def sound_of(frames: Matrix, shape: Shape) -> Matrix:
+    if shape.log_offset is None:
+        return without_silence(frames, shape.silence)
+    power = mel_power(frames, shape.log_offset)
+    levels = power.mean(axis=1)
+    return relative_spectra(power[frames_of_sound(levels)], levels.max())
 
 
 def embed_clip(network: Network, frames: Matrix) -> Array:
@@ -50,7 +60,7 @@ def embed_windows(network: Network, windows: Sequence[Matrix]) -> Array:
 
 
 def _prepared(network: Network, frames: Matrix) -> Matrix:
-    frames, least = without_silence(frames, network.shape.silence), network.shape.clip_frames
+    frames, least = sound_of(frames, network.shape), network.shape.clip_frames
     return frames if len(frames) >= least else np.resize(frames, (least, frames.shape[1]))
 
 

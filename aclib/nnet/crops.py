@@ -9,9 +9,10 @@ from aclib.backend.base import Array, Clock
 from aclib.core.arrays import Matrix
 from aclib.corpus.selection import Pieces, Selection
 from aclib.features.augmentation import add_noise, augment, mean_level, noise_spectra, plain_crops
+from aclib.features.level import mel_power, relative_spectra
 from aclib.features.logmel import LogMel
 from aclib.nnet.batches import BatchSource
-from aclib.nnet.clips import audible, without_silence
+from aclib.nnet.clips import audible, sound_of
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
 
@@ -59,7 +60,7 @@ class CropSource(BatchSource):
         for number in range(len(pieces)):
             before, sound, after = self._parts(pieces, number)
             rows[number], self._around[number] = len(before) + len(sound) + len(after), (len(before), len(after))
-            heard[number] = audible(sound, self._network.shape.silence).any()
+            heard[number] = audible(sound, self._network.shape.silence).any() and sound.max() > sound.min()
         # Silence teaches nothing, unless it is all that its clip holds.
         kept = heard | ~np.isin(pieces.utterances, pieces.utterances[heard])
         self._around = self._around[kept]
@@ -73,8 +74,12 @@ class CropSource(BatchSource):
     def _parts(self, pieces: Pieces, number: int) -> tuple[Matrix, Matrix, Matrix]:
         """So little to either side that every crop holds the whole sound."""
         shape = self._network.shape
-        sound = without_silence(self._selection.read(pieces, number), shape.silence)
+        frames = self._selection.read(pieces, number)
+        sound = sound_of(frames, shape)
         before, after = self._selection.surroundings(pieces, number, (shape.clip_frames - len(sound)) * shape.peaks)
+        if shape.log_offset is not None:
+            loudest = mel_power(frames, shape.log_offset).mean(axis=1).max()
+            before, after = (relative_spectra(mel_power(part, shape.log_offset), loudest) for part in (before, after))
         return before[audible(before, shape.silence)], sound, after[audible(after, shape.silence)]
 
     def _examples_in(self, group: NDArray[np.int64]) -> NDArray[np.int64]:

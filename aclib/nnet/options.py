@@ -9,7 +9,7 @@ import numpy as np
 from aclib.core.errors import AclibError
 from aclib.core.targets import BACKGROUND
 from aclib.corpus.selection import Selection
-from aclib.features.logmel import log_floor
+from aclib.features.logmel import log_offset_of
 from aclib.io.records import StepRecord
 from aclib.nnet.crops import cut_clips
 from aclib.nnet.shape import Shape
@@ -21,7 +21,6 @@ SGD_RATE = 0.002
 NEWBOB_EPOCHS = 20
 CENTROID_WEIGHT = 0.005
 CLIP_FRAMES_RANGE = (32, 512)
-SILENCE_ABOVE_FLOOR = 0.05  # in log power
 
 PLUS_CHANNELS = (32, 64, 128, 256, 256)
 PLUS_CLIP_FRAMES_RANGE = (32, 128)
@@ -83,7 +82,7 @@ def resolve(options: TrainingOptions, train: Selection, init: StepRecord | None)
     shape = _shape(options, train, init)
     plus, adam = shape.peaks, options.optimizer == "adam"
     augment = _or(options.augment, plus)
-    if augment and not (shape.channels and log_floor(train.header) is not None):
+    if augment and not (shape.channels and log_offset_of(train.header) is not None):
         raise AclibError("augmentation needs a CNN on the features of extract-feats --type logmel; see --no-augment")
     if options.label_smoothing and shape.centroids_only:
         raise AclibError("--label-smoothing needs a softmax layer")
@@ -145,9 +144,8 @@ def _shape(options: TrainingOptions, train: Selection, init: StepRecord | None) 
         body |= {"hidden": options.hidden or (), "channels": options.channels or (256, 256), "clip_frames": clip_frames}
     elif options.arch == "cnn-plus":
         clip_frames = options.clip_frames or int(np.clip(train.median_frames // 16 * 16, *PLUS_CLIP_FRAMES_RANGE))
-        floor = log_floor(train.header)
         body |= {"hidden": options.hidden or (), "channels": options.channels or PLUS_CHANNELS, "peaks": True}
-        body |= {"clip_frames": clip_frames, "silence": None if floor is None else floor + SILENCE_ABOVE_FLOOR}
+        body |= {"clip_frames": clip_frames, "log_offset": log_offset_of(train.header)}
     elif options.channels or options.clip_frames:
         raise AclibError("--channels and --clip-frames go with --arch cnn")
     else:

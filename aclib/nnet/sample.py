@@ -4,7 +4,7 @@ import numpy as np
 
 from aclib.core.arrays import Matrix
 from aclib.corpus.selection import Selection
-from aclib.nnet.clips import embed_windows, without_silence
+from aclib.nnet.clips import embed_windows
 from aclib.nnet.crops import cut_clips
 from aclib.nnet.network import Network
 from aclib.nnet.shape import Shape
@@ -43,7 +43,6 @@ class Sample:
 
 
 def _loudest_window(frames: Matrix, shape: Shape) -> Matrix:
-    frames = without_silence(frames, shape.silence)
     first = min(int(frames.max(axis=1).argmax()) - shape.clip_frames // 2, len(frames) - shape.clip_frames)
     return frames[max(0, first) :][: shape.clip_frames]
 

@@ -21,6 +21,7 @@ class Shape:
     centroids_only: bool = False
     peaks: bool = False  # whether a CNN adds each channel's peak over time to its mean; its last block does not pool
     silence: float | None = None  # a CNN leaves out frames with no value above this
+    log_offset: float | None = None  # of log mel spectra that a CNN takes relative to the clip's loudest frame
 
     def __post_init__(self) -> None:
         limits.check("the number of layers", len(self.hidden) + len(self.channels), limits.LAYERS)

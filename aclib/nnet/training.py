@@ -8,12 +8,13 @@ from aclib.backend.base import Backend
 from aclib.core.errors import AclibError
 from aclib.core.progress import log
 from aclib.corpus.selection import Selection
-from aclib.features.logmel import log_floor
+from aclib.features.logmel import log_offset_of
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
 from aclib.nnet.backprop import Backprop
 from aclib.nnet.batches import BatchSource
+from aclib.nnet.clips import sound_of
 from aclib.nnet.crops import CropSource
 from aclib.nnet.familiarity import familiarity_arrays
 from aclib.nnet.network import CLASS_ARRAYS, NORMALIZATION, Network
@@ -85,8 +86,9 @@ def _starting_network(backend: Backend, train: Selection, settings: Settings, in
     network.initialize(settings.seed)
     if init is None:
         # The bands of a spectrogram share one mean and scale, as a convolution's kernels are shared among them.
-        is_image = network.blocks and log_floor(train.header) is not None
-        matrices = (frames.reshape(-1, 1) if is_image else frames for frames in train.matrices())
+        is_image = network.blocks and log_offset_of(train.header) is not None
+        heard = (sound_of(frames, settings.shape) for frames in train.matrices())
+        matrices = (frames.reshape(-1, 1) if is_image else frames for frames in heard)
         moments = (np.resize(values, network.width) for values in mean_and_scale(matrices))
         network.load(dict(zip(NORMALIZATION, moments, strict=True)), partly=True)
     else:

@@ -16,6 +16,7 @@ PLAIN_STEPS = {
     "logmel": ("aclib.features.logmel", "LogMel"),
     "deltas": ("aclib.features.deltas", "Deltas"),
     "normalize": ("aclib.features.normalize", "NormalizeUtterance"),
+    "normalize-level": ("aclib.features.level", "NormalizeLevel"),
     "splice-dct": ("aclib.features.splice", "SpliceDct"),
     "pool-stats": ("aclib.features.pooling", "PoolStats"),
     "sparse-splice": ("aclib.features.splice", "SparseSplice"),

@@ -30,6 +30,10 @@ class Step(ABC):
         """The mean output of each short clip; a step may take them as one batch."""
         return np.array([self.apply(clip).mean(axis=0) for clip in clips])
 
+    def frame_weights(self, frames: Matrix) -> Matrix:
+        """Return how much each input frame counts in the verdict on a whole clip: `(frames,)`."""
+        return np.ones(len(frames), np.float32)
+
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         """Names for the output values, or none."""
         return ()
