@@ -8,7 +8,8 @@ from aclib.core.errors import AclibError
 if TYPE_CHECKING:
     from aclib.api import load, read_archive, write_archive
     from aclib.core.events import Event
-    from aclib.inference.recognizer import Prediction, Recognizer
+    from aclib.inference.prediction import Prediction
+    from aclib.inference.recognizer import Recognizer
 
 __all__ = ["AclibError", "Event", "Prediction", "Recognizer", "load", "read_archive", "write_archive"]
 __version__ = "0.3.0"

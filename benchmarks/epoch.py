@@ -20,7 +20,7 @@ GPU_MINUTES, CPU_MINUTES = 600, 3
 def write_corpus(folder: Path, minutes: int) -> int:
     """Synthetic frames of 14 values, and a tenth as many for validation. Gives the number of training frames."""
     random, clips = np.random.default_rng(0), minutes * 6000 // CLIP_FRAMES
-    classes = min(len(TASK.shape.classes), clips // 10)
+    classes = min(len(TASK.layout.classes), clips // 10)
     means = random.standard_normal((classes, 14), np.float32)
     keys = {"train": range(clips), "valid": range(clips, clips + clips // 10)}
     frames = {

@@ -1,6 +1,5 @@
 """The same training steps and forward passes in PyTorch: eager, and as fast as we know how to make it."""
 
-import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -9,25 +8,25 @@ import torch
 from timing import Work
 from torch import nn
 
-from aclib.nnet.shape import Shape
+from aclib.nnet.layout import Layout
 
 
 def their_steps(
-    width: int, shape: Shape, optimizer: str, x: np.ndarray, labels: np.ndarray, steps: int, on_gpu: bool, rate: float
+    width: int, layout: Layout, optimizer: str, x: np.ndarray, labels: np.ndarray, steps: int, on_gpu: bool, rate: float
 ) -> dict[str, Work]:
     device = "cuda" if on_gpu else "cpu"
     torch.compiler.reset()  # or it stops compiling after eight shapes
     torch.backends.cudnn.benchmark = True
     inputs, targets = torch.from_numpy(x).to(device), torch.from_numpy(labels).to(device)
-    if shape.channels:
+    if layout.clip:
         inputs = inputs.permute(0, 3, 1, 2)
 
     def contender(best: bool, bf16: bool) -> Work:
         tune = partial(_tuned, on_gpu=on_gpu, compiled=best, bf16=bf16)
-        if shape.classes:
-            step = _backprop_step(_network(width, shape).to(device), optimizer, inputs, targets, rate, tune, best)
+        if layout.classes:
+            step = _backprop_step(_network(width, layout).to(device), optimizer, inputs, targets, rate, tune, best)
         else:
-            step = tune(_rbm_step(shape.hidden[0], inputs, rate))
+            step = tune(_rbm_step(layout.layers[0]["units"], inputs, rate))
         step = _as_graph(step) if best and on_gpu else step
 
         def work() -> None:
@@ -43,21 +42,25 @@ def their_steps(
         return peers | {"bf16, compiled, CUDA graph": contender(True, True)}
     peers["compiled"] = contender(True, False)
     # Where the processor lacks bf16, PyTorch emulates it, which takes minutes a step for the paper's CNN.
-    if torch.ops.mkldnn._is_mkldnn_bf16_supported() or not shape.channels or inputs.numel() * shape.channels[0] < 3e7:
+    if (
+        torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        or not layout.clip
+        or inputs.numel() * layout.layers[0]["channels"] < 3e7
+    ):
         peers["bf16"] = contender(False, True)
     return peers
 
 
-def their_forwards(shape: Shape, frames: np.ndarray, on_gpu: bool) -> dict[str, Work]:
+def their_forwards(layout: Layout, frames: np.ndarray, on_gpu: bool) -> dict[str, Work]:
     """From frames on the host to posteriors on the host. Compiled for this one length, which flatters PyTorch."""
     device, source = "cuda" if on_gpu else "cpu", torch.from_numpy(frames)
     torch.compiler.reset()
-    network = _network(frames.shape[1], shape).to(device).eval().requires_grad_(False)
+    network = _network(frames.shape[1], layout).to(device).eval().requires_grad_(False)
     inputs, mean, scale = (torch.ones(size, device=device) for size in (frames.shape, *[frames.shape[1]] * 2))
 
     def posteriors() -> torch.Tensor:
         x = (inputs - mean) * scale
-        return network(x[None, None] if shape.channels else x).float().softmax(1)
+        return network(x[None, None] if layout.clip else x).float().softmax(1)
 
     def contender(best: bool) -> Work:
         forward = _tuned(posteriors, on_gpu, compiled=best, bf16=best and on_gpu)
@@ -73,17 +76,22 @@ class _MeanAndPeak(nn.Module):
         return by_time.mean(2) + by_time.amax(2)
 
 
-def _network(width: int, shape: Shape) -> nn.Module:
+def _network(width: int, layout: Layout) -> nn.Module:
     layers: list[nn.Module] = []
-    for (inputs, outputs), pool in zip(itertools.pairwise((1, *shape.channels)), shape.pools(width), strict=True):
-        layers += [nn.BatchNorm2d(inputs), nn.Conv2d(inputs, outputs, 3, padding=1), nn.PReLU(outputs)]
-        layers += [nn.MaxPool2d(2)] if pool == 2 else []
-    if shape.channels:
-        layers += [_MeanAndPeak()] if shape.peaks else [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
-    sizes = (shape.channels[-1] if shape.channels else width, *shape.hidden)
-    for inputs, outputs in itertools.pairwise(sizes):
-        layers += [nn.Linear(inputs, outputs), nn.Sigmoid() if shape.activation == "sigmoid" else nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, nn.Linear(sizes[-1], len(shape.classes))).to(memory_format=torch.channels_last)
+    inputs = 1 if layout.clip else width
+    for layer in layout.layers:
+        if layer["kind"] == "conv-block":
+            outputs, pooling = layer["channels"], (layer["time_pool"], layer["frequency_pool"])
+            layers += [nn.BatchNorm2d(inputs), nn.Conv2d(inputs, outputs, 3, padding=1), nn.PReLU(outputs)]
+            layers += [nn.MaxPool2d(pooling)] if pooling != (1, 1) else []
+            inputs = outputs
+        elif layer["kind"] == "global-pool":
+            layers += [_MeanAndPeak()] if layer["peaks"] else [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+        else:
+            activation = nn.Sigmoid() if layer["activation"] == "sigmoid" else nn.ReLU(inplace=True)
+            layers += [nn.Linear(inputs, layer["units"]), activation]
+            inputs = layer["units"]
+    return nn.Sequential(*layers, nn.Linear(inputs, len(layout.classes))).to(memory_format=torch.channels_last)
 
 
 def _tuned(function: Callable, on_gpu: bool, compiled: bool, bf16: bool) -> Callable:

@@ -37,6 +37,9 @@ def test_an_array_gives_the_same_as_its_file(model, dtype):
     [
         (np.zeros(900), None, "needs its rate"),
         (np.zeros((2, 900)), 8000, "samples x channels"),
+        (np.array([0.0, 9000.5, -300.0]), 8000, "divide them"),
+        (np.array([0.0, 3.0, -2.0]), 8000, "divide them"),
+        ([0.1] * 100_000, 8000, "^audio is one path or one NumPy array, not a list$"),
         (np.zeros(0), 8000, "no audio"),
         (np.full(9, np.nan), 8000, "non-finite"),
     ],

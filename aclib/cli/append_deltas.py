@@ -15,7 +15,7 @@ def command(source: str, target: str, order: int, window: int, allow_commands: b
     Example:
       append-deltas mfcc.h5 deltas.h5
     """
-    from aclib.cli.running import transform
     from aclib.features.deltas import Deltas
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, lambda header: Deltas.create(header.width, order, window))

@@ -33,19 +33,13 @@ def command(
       aclib calibrate --fold final.mdl valid/utt2label logmel.h5 final.mdl calibrated.mdl
     """
     from aclib.backend import inference_backend
-    from aclib.core.errors import AclibError
-    from aclib.corpus.labels import read_labels
-    from aclib.inference.calibration import UNCALIBRATED_THRESHOLDS, Answer, calibrated, held_out_answers
+    from aclib.inference.calibration import calibrate
+    from aclib.inference.rules.rule import HeldOut
     from aclib.io.model import check_model_output, read_model, write_model
     from aclib.io.tables import random_access
 
     check_model_output(target)
-    model, backend = read_model(source, list(UNCALIBRATED_THRESHOLDS)), inference_backend(**device)
-    answers: list[Answer] = []
+    model = read_model(source)
+    held_out = [HeldOut(read_model(path), labels) for path, labels in folds]
     with random_access(feats, allow_commands) as archive:
-        for path, labels in folds:
-            other = read_model(path)
-            if [step.kind for step in other.steps] != [step.kind for step in model.steps]:
-                raise AclibError(f"{path} has other steps than {source}, so its answers say nothing of it")
-            answers += held_out_answers(other, archive.table(), read_labels(labels), backend)
-    write_model(target, model.ending_in(calibrated(model.last, answers)).steps)
+        write_model(target, calibrate(model, held_out, archive, inference_backend(**device)).steps)

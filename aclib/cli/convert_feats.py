@@ -14,6 +14,6 @@ def command(source: str, target: str, allow_commands: bool) -> None:
     Example:
       convert-feats mfcc.h5 ark,scp:mfcc.ark,mfcc.scp
     """
-    from aclib.cli.running import transform
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, None)

@@ -27,22 +27,12 @@ def command(
       aclib cross-forward first.mdl logmel.h5 train/utt2label posteriors.h5
     """
     from aclib.backend import select_backend
-    from aclib.core.errors import AclibError, concerning
-    from aclib.corpus.labels import read_labels
-    from aclib.corpus.selection import Selection
     from aclib.io.model import read_model
-    from aclib.io.tables import random_access, write_table
-    from aclib.nnet.crossfit import cross_forward
-    from aclib.steps.chain import Chain
-    from aclib.steps.pipeline import build_steps, missing_steps
+    from aclib.io.tables import random_access
+    from aclib.nnet.training.crossfit import cross_forward
 
-    model, backend = read_model(model_path, ["mlp"]), select_backend(device, precision, nj)
-    network, truth = model.last.tempered(temperature), read_labels(labels)
+    model = read_model(model_path, ["mlp"])
+    model = model.ending_in(model.last.tempered(temperature))
+    backend = select_backend(device, precision, nj)
     with random_access(feats, allow_commands) as archive:
-        steps = build_steps([*missing_steps(archive.header, archive.path, model)[1][:-1], network], backend)
-        with concerning(labels):
-            data = Selection.of(archive, Chain(steps[:-1]), truth)
-            if list(data.classes) != network.options["classes"]:
-                raise AclibError(f"its classes are not those of {model_path}")
-        utterances = cross_forward(backend, network, data, parts, memory_budget or backend.memory_budget)
-        write_table(target, Chain(steps).header(archive.header), utterances)
+        cross_forward(backend, model, archive, labels, target, parts, memory_budget or backend.memory_budget)

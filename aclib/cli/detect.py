@@ -23,9 +23,8 @@ RAW_SUBTYPES = {"u8": "PCM_U8", "s16le": "PCM_16", "s24le": "PCM_24", "s32le": "
 @click.option("--sample-format", type=click.Choice(list(RAW_SUBTYPES)), default="s16le", help="Of raw PCM.")
 @options.model_on_audio
 def command(
-    model: str, audio: tuple[str, ...], form: str, rate: int | None, channels: int, sample_format: str,
-    skip_bad: bool, device: str, nj: int | None, precision: str, **settings: Any,
-) -> None:  # fmt: skip
+    model: str, audio: tuple[str, ...], form: str, rate: int | None, channels: int, sample_format: str, **settings: Any
+) -> None:
     """Find timed events in recordings of any length, or in a live stream.
 
     It reports one class at a time, and nothing for silence, the class `background`, or a sound unlike any class.
@@ -36,26 +35,27 @@ def command(
       detect final.mdl street.mp4 > events.tsv
       arecord -f S16_LE -r 16000 | detect final.mdl -
     """
-    from aclib.backend import inference_backend
-    from aclib.cli.recordings import device_for, each_file, print_text, recordings
-    from aclib.inference.detection.formats import FORMATS
-    from aclib.inference.detection.options import DetectionOptions
+    from aclib.inference.event_formats import FORMATS
+    from aclib.inference.options import DetectionOptions
     from aclib.inference.recognizer import Recognizer
+    from aclib.inference.recordings import BatchOptions, detect_all, recordings
     from aclib.io.audio.live import Pcm
     from aclib.io.model import read_model
 
-    names, (heading, line), wanted = recordings(audio), FORMATS[form], DetectionOptions(**settings)
+    names = recordings(audio)
+    heading, line = FORMATS[form]
+    batch = options.taken(BatchOptions, settings)
+    wanted = DetectionOptions(**settings)
     if len(names) > 1 and (form == "audacity" or "-" in names):
         raise click.UsageError("Audacity labels, and standard input, go with one recording at a time")
     if rate and names != ["-"]:
         raise click.UsageError("--rate describes raw PCM on standard input; a file knows its own rate")
-    recognizer = Recognizer(read_model(model), inference_backend(device_for(names, device, precision), nj, precision))
     if names == ["-"]:
         raw = Pcm(rate, channels, RAW_SUBTYPES[sample_format]) if rate else None
-        for event in recognizer.follow(sys.stdin.fileno(), wanted, raw):
-            print_text(heading + line("-", event))
+        for event in Recognizer(read_model(model), batch.backend_for(names)).follow(sys.stdin.fileno(), wanted, raw):
+            options.print_text(heading + line("-", event))
             heading = ""
-        print_text(heading)
+        options.print_text(heading)
     else:
-        found = each_file(names, lambda name: recognizer.detect(name, **settings), "detecting", skip_bad)
-        print_text(heading + "".join(line(name, event) for name, events in found for event in events))
+        found = detect_all(read_model(model), names, wanted, batch)
+        options.print_text(heading + "".join(line(name, event) for name, events in found for event in events))

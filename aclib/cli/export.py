@@ -1,9 +1,6 @@
-import importlib.util
-
 import click
 
 from aclib.cli.stage import stage
-from aclib.core.errors import AclibError
 
 
 @stage("export")
@@ -19,13 +16,7 @@ def command(model: str, target: str) -> None:
     Example:
       aclib export final.mdl final.onnx
     """
+    from aclib.inference.export import export_onnx
     from aclib.io.model import read_model
 
-    loaded = read_model(model)
-    if not target.lower().endswith(".onnx"):
-        raise AclibError(f"{target}: the name must end in .onnx")
-    if importlib.util.find_spec("onnx") is None:
-        raise AclibError("exporting needs the onnx extra: pip install '.[onnx]' in aclib's checkout")
-    from aclib.inference.export.model import export_onnx
-
-    export_onnx(loaded, target)
+    export_onnx(read_model(model), target)

@@ -26,8 +26,12 @@ class SampleRate(click.ParamType):
 @click.option("--frame-shift", "frame_shift_ms", type=options.POSITIVE, help="In ms.  [default: 10; logmel 16]")
 @click.option("--num-mel-bins", "mel_bands", type=options.COUNT, help="Mel bands.  [default: 23; logmel 60]")
 @click.option("--num-ceps", "cepstra", type=options.COUNT, help="Cepstra from C0; log energy follows.  [default: 13]")
-@click.option("--log-offset", type=options.Number(1e-30, 1), help="logmel: added before the log.  [default: 1e-10]")
-@click.option("--margin", type=options.Number(0, 60), default=1.5, help="Seconds kept around a segment, as context.")
+@click.option(
+    "--log-offset", type=options.NumberRange(1e-30, 1), help="logmel: added before the log.  [default: 1e-10]"
+)
+@click.option(
+    "--margin", type=options.NumberRange(0, 60), default=1.5, help="Seconds kept around a segment, as context."
+)
 @click.option("--skip-bad", is_flag=True, help="Report clips that cannot be read, and write the others.")
 @options.nj
 @options.scheduler
@@ -51,9 +55,8 @@ def command(
     from aclib.corpus.extraction import ExtractionOptions, extract
     from aclib.corpus.recorders import labels_in
     from aclib.corpus.sources import front_end_for, read_source
-    from aclib.features.frontend import FrontEndOptions
+    from aclib.features.frontend import FrontEndOptions, front_end_of
     from aclib.io.model import read_model
-    from aclib.steps.pipeline import front_end_of
 
     data = read_source(source, allow_commands)
     if like is not None:

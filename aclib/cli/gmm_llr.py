@@ -13,14 +13,14 @@ from aclib.cli.stage import stage
 @options.scheduler
 @click.argument("model")
 @options.in_out
-def command(model: str, **rest: Any) -> None:
+def command(model: str, source: str, target: str, **settings: Any) -> None:
     """Score each frame by every class's log-likelihood ratio against the UBM.
 
     \b
     Example:
       gmm-llr final.mdl mfcc.h5 - | score - split/test/utt2label
     """
-    from aclib.cli.running import forward
+    from aclib.inference.forwarding import ForwardOptions, forward
     from aclib.io.model import read_model
 
-    forward(read_model(model, ["gmm"]), **rest)
+    forward(read_model(model, ["gmm"]), source, target, ForwardOptions(**settings))

@@ -17,10 +17,7 @@ from aclib.cli.stage import stage
 @click.argument("feats")
 @click.argument("labels")
 @click.argument("model")
-def command(
-    ubm: str, feats: str, labels: str, model: str, relevance: float, passes: int, means_only: bool,
-    trust_features: bool, **settings: Any,
-) -> None:  # fmt: skip
+def command(ubm: str, feats: str, labels: str, model: str, **settings: Any) -> None:
     """Adapt the UBM to each class.
 
     Steps of the UBM that FEATS has not been through, such as splicing, run on the way.
@@ -29,11 +26,10 @@ def command(
     Example:
       gmm-ubm-adapt ubm.mdl mfcc.h5 split/train/utt2label final.mdl
     """
-    from aclib.cli.session import open_session
-    from aclib.gmm.training import adapt
+    from aclib.corpus.session import SessionOptions, open_session
+    from aclib.gmm.training import AdaptationOptions, adapt
     from aclib.io.model import read_model
 
     start = read_model(ubm, ["ubm"])
-    with open_session(feats, model, settings, start, trust_features) as session:
-        data = session.select(labels)
-        session.finish(adapt(session.resources, start.last, data, relevance, passes, means_only))
+    with open_session(feats, model, options.taken(SessionOptions, settings), start) as session:
+        session.finish(adapt(session.resources, start.last, session.select(labels), AdaptationOptions(**settings)))

@@ -24,9 +24,9 @@ def command(feats: str, ubm: str, keys: str | None, **settings: Any) -> None:
     Example:
       gmm-ubm-train --context 5 --keys split/train/utt2label mfcc.h5 ubm.mdl
     """
-    from aclib.cli.session import open_session
+    from aclib.corpus.session import SessionOptions, open_session
     from aclib.gmm.training import UbmOptions, train_ubm
 
-    with open_session(feats, ubm, settings) as session:
-        data = session.select(keys)
+    with open_session(feats, ubm, options.taken(SessionOptions, settings)) as session:
+        data = session.select_keys(keys)
         session.finish(train_ubm(session.resources, data, UbmOptions(**settings), session.checkpoint))

@@ -8,7 +8,7 @@ from aclib.cli.stage import stage
 
 @stage("make-demo-corpus")
 @click.option("--clips", type=options.COUNT, default=40, help="Per class.")
-@click.option("--seconds", type=options.Number(0.1, 600), default=1.5, help="Mean length of a clip.")
+@click.option("--seconds", type=options.NumberRange(0.1, 600), default=1.5, help="Mean length of a clip.")
 @options.seed
 @click.argument("folder", type=click.Path(path_type=Path))
 def command(folder: Path, clips: int, seconds: float, seed: int) -> None:

@@ -20,7 +20,9 @@ from aclib.cli.stage import stage
 @options.precision
 @click.argument("model_path", metavar="MODEL")
 @options.in_out
-def command(model_path: str, output: str | None, temperature: float | None, **rest: Any) -> None:
+def command(
+    model_path: str, source: str, target: str, output: str | None, temperature: float | None, **settings: Any
+) -> None:
     """Run a network over features.
 
     Steps of the model that IN has not been through, such as splicing or an earlier network, run on the way.
@@ -30,12 +32,12 @@ def command(model_path: str, output: str | None, temperature: float | None, **re
     Example:
       extract-feats --like final.mdl dog.wav - | nnet-forward final.mdl - tsv:-
     """
-    from aclib.cli.running import forward
     from aclib.core.errors import concerning
+    from aclib.inference.forwarding import ForwardOptions, forward
     from aclib.io.model import read_model
-    from aclib.nnet.steps import NETWORK_KINDS, with_output
+    from aclib.nnet.step import with_output
 
-    model = read_model(model_path, NETWORK_KINDS)
+    model = read_model(model_path, ["network"])
     with concerning(model_path):
-        model = model.ending_in(with_output(model.last.tempered(temperature), output or model.last.options["output"]))
-    forward(model, **rest)
+        model = model.ending_in(with_output(model.last.tempered(temperature), output))
+    forward(model, source, target, ForwardOptions(**settings))

@@ -4,12 +4,13 @@ import click
 
 from aclib.cli import options
 from aclib.cli.stage import stage
+from aclib.nnet.training.architectures.registry import ARCHITECTURES
 
 
 @stage("nnet-train")
 @click.option(
     "--arch",
-    type=click.Choice(["mlp", "cnn", "cnn-plus"]),
+    type=click.Choice(list(ARCHITECTURES)),
     help="An MLP classifies frames, a CNN whole clips. cnn-plus is the most accurate, and has its own defaults for "
     "the options below; see docs/training.md.  [default: mlp]",
 )
@@ -71,9 +72,7 @@ from aclib.cli.stage import stage
 @click.argument("feats")
 @click.argument("labels")
 @click.argument("model")
-def command(
-    feats: str, labels: str, model: str, init: str | None, valid: str | None, trust_features: bool, **settings: Any
-) -> None:
+def command(feats: str, labels: str, model: str, init: str | None, valid: str | None, **settings: Any) -> None:
     """Train a network on the utterances that LABELS lists.
 
     MODEL holds every step from audio to posteriors. A run that diverges or learns nothing writes no model.
@@ -82,25 +81,9 @@ def command(
     Example:
       nnet-train --context 49 --dct 33 mfcc.h5 split/train/utt2label final.mdl
     """
-    from aclib.cli.session import open_session
-    from aclib.core.errors import concerning
-    from aclib.io.model import read_model
-    from aclib.nnet.holdout import check_apart, hold_out
-    from aclib.nnet.options import TrainingOptions
-    from aclib.nnet.steps import NETWORK_KINDS
-    from aclib.nnet.training import train_network
+    from aclib.corpus.session import SessionOptions
+    from aclib.nnet.training.options import TrainingOptions
+    from aclib.nnet.training.supervised import train_model
 
-    start = read_model(init, NETWORK_KINDS) if init else None
-    with open_session(feats, model, settings, start, trust_features) as session:
-        wanted, earlier = TrainingOptions(**settings), start.steps if start else session.earlier
-        train, held_out = session.select(labels), None
-        if valid is None:
-            train, held_out = hold_out(train, earlier, wanted.seed)
-        elif valid != "none":
-            held_out = session.select(valid, train.classes)
-            with concerning(valid):
-                check_apart(train, held_out, earlier)
-        first = start.last if start else None
-        session.finish(
-            train_network(session.backend, train, held_out, wanted, session.budget, first, session.checkpoint)
-        )
+    session_options = options.taken(SessionOptions, settings)
+    train_model(feats, labels, model, TrainingOptions(**settings), session_options, valid, init)

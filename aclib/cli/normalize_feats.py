@@ -17,7 +17,7 @@ def command(source: str, target: str, variance: bool, allow_commands: bool) -> N
     Example:
       normalize-feats mfcc.h5 normalized.h5
     """
-    from aclib.cli.running import transform
     from aclib.features.normalize import NormalizeUtterance
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, lambda header: NormalizeUtterance.create(header.width, variance))

@@ -1,14 +1,14 @@
 """Options that several stages share."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from aclib.inference.detection.options import DetectionOptions
-
+Typed = TypeVar("Typed")
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -44,26 +44,32 @@ class Bytes(click.ParamType):
         return max(1, int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1)))
 
 
-class Number(click.FloatRange):
+class Number(click.ParamType):
+    """A float that is neither NaN nor infinite."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = float(click.FLOAT.convert(value, param, ctx))
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not finite", param, ctx)
+        return number
+
+
+class NumberRange(click.FloatRange):
     """A range that NaN and infinity cannot slip through."""
 
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = float(super().convert(value, param, ctx))
-        if not math.isfinite(number):
-            self.fail(f"{value!r} is not finite", param, ctx)
-        return number
-
-    def _describe_range(self) -> str:
-        return "" if self.min is None and self.max is None else super()._describe_range()
+        return float(super().convert(Number().convert(value, param, ctx), param, ctx))
 
 
 COUNT = click.IntRange(min=1)
 BATCH_SIZE = click.IntRange(1, 1 << 15)
-POSITIVE = Number(min=0, min_open=True)
-NOT_NEGATIVE = Number(min=0)
-BELOW_ONE = Number(min=0, max=1, max_open=True)
+POSITIVE = NumberRange(min=0, min_open=True)
+NOT_NEGATIVE = NumberRange(min=0)
+BELOW_ONE = NumberRange(min=0, max=1, max_open=True)
 
 
 def group(*decorators: Decorator) -> Decorator:
@@ -132,7 +138,7 @@ training = group(
     resources,
 )
 temperature = click.option("--temperature", type=POSITIVE, help="Divide the scores by this before the softmax.")
-keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file.")
+keys = click.option("--keys", metavar="LABELS", help="Use only the utterances in this label file or data directory.")
 model_on_audio = group(
     click.option("--skip-bad", is_flag=True, help="Report files that cannot be read, and print the others."),
     device,
@@ -142,19 +148,33 @@ model_on_audio = group(
 )
 
 
-def _detection_option(name: str, text: str) -> Decorator:
-    return click.option(
-        f"--{name.replace('_', '-')}", type=Number(), default=getattr(DetectionOptions, name), help=text
-    )
-
-
 detection = group(
-    _detection_option("threshold", "The probability that an event must reach."),
-    _detection_option("familiarity", "The likeness to its class that it must reach.  [default: the model's]"),
-    _detection_option(
-        "smoothing", "Seconds over which scores are averaged.  [default: half of a training clip, at most 1]"
+    click.option("--threshold", type=Number(), help="The probability that an event must reach.  [default: 0.5]"),
+    click.option(
+        "--familiarity", type=Number(), help="The likeness to its class that it must reach.  [default: the model's]"
     ),
-    _detection_option("min_duration", "Shorter events are left out; in seconds."),
-    _detection_option("min_gap", "Events of one class that lie closer are joined; in seconds."),
-    _detection_option("silence", "Quieter frames belong to no event; in dB from full scale."),
+    click.option(
+        "--smoothing",
+        type=Number(),
+        help="Seconds over which scores are averaged.  [default: half of a training clip, at most 1]",
+    ),
+    click.option("--min-duration", type=Number(), help="Shorter events are left out; in seconds.  [default: 0.05]"),
+    click.option(
+        "--min-gap", type=Number(), help="Events of one class that lie closer are joined; in seconds.  [default: 0.5]"
+    ),
+    click.option(
+        "--silence",
+        type=Number(),
+        help="Quieter frames belong to no event; in dB from full scale.  [default: -90, and faint steady hiss]",
+    ),
 )
+
+
+def taken(kind: type[Typed], settings: dict[str, Any]) -> Typed:
+    """Take the options that are the fields of a dataclass out of `settings`."""
+    return kind(**{name: settings.pop(name) for name in inspect.signature(kind).parameters if name in settings})
+
+
+def print_text(text: str) -> None:
+    """Print at once, and with the bytes of file names as they are."""
+    click.echo(text.encode(errors="surrogateescape"), nl=False)

@@ -17,7 +17,7 @@ def command(source: str, target: str, window: int, texture: bool, allow_commands
     Example:
       extract-feats --type logmel dog.wav - | pool-stats --texture - stats.h5
     """
-    from aclib.cli.running import transform
     from aclib.features.pooling import PoolStats
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, lambda header: PoolStats.create(header.width, window, texture))

@@ -30,9 +30,10 @@ def command(feats: str, model: str, keys: str | None, **settings: Any) -> None:
     Example:
       rbm-pretrain --context 49 --dct 33 --keys split/train/utt2label mfcc.h5 rbm.mdl
     """
-    from aclib.cli.session import open_session
-    from aclib.nnet.rbm import RbmOptions, pretrain
+    from aclib.corpus.session import SessionOptions, open_session
+    from aclib.nnet.training.rbm import RbmOptions, pretrain
 
-    with open_session(feats, model, settings) as session:
-        data = session.select(keys)
-        session.finish(pretrain(session.backend, data, RbmOptions(**settings), session.budget, session.checkpoint))
+    with open_session(feats, model, options.taken(SessionOptions, settings)) as session:
+        data = session.select_keys(keys)
+        budget = session.resources.budget
+        session.finish(pretrain(session.backend, data, RbmOptions(**settings), budget, session.checkpoint))

@@ -9,7 +9,7 @@ from aclib.cli.stage import stage
 
 @stage("score-events")
 @options.as_json
-@click.option("--segment", type=options.Number(min=1e-4), default=1.0, help="Seconds per segment.")
+@click.option("--segment", type=options.NumberRange(min=1e-4), default=1.0, help="Seconds per segment.")
 @click.option("--collar", type=options.NOT_NEGATIVE, default=0.2, help="Seconds by which an onset or offset may miss.")
 @click.option(
     "--offset-share",

@@ -14,7 +14,7 @@ def command(source: str, target: str, offsets: tuple[int, ...], allow_commands: 
     Example:
       nnet-forward dnn.mdl mfcc.h5 - | sparse-splice --offsets=-10,-5,0,5,10 - sparse.h5
     """
-    from aclib.cli.running import transform
     from aclib.features.splice import SparseSplice
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, lambda header: SparseSplice.create(header.width, offsets))

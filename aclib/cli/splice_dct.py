@@ -16,7 +16,7 @@ def command(source: str, target: str, context: int, dct: int, hamming: bool, all
     Example:
       extract-feats dog.wav - | splice-dct --context 49 --dct 33 - spliced.h5
     """
-    from aclib.cli.running import transform
     from aclib.features.splice import SpliceDct
+    from aclib.steps.transform import transform
 
     transform(source, target, allow_commands, lambda header: SpliceDct.create(header.width, context, dct, hamming))

@@ -16,7 +16,7 @@ PATH = click.Path(path_type=Path)
     help="A fold, or `none`.  [default: the corpus's validation part, or the one before the test fold]",
 )
 @click.option(
-    "--valid-share", type=options.Number(0, 0.5), help="Validate on this share of the training sources instead."
+    "--valid-share", type=options.NumberRange(0, 0.5), help="Validate on this share of the training sources instead."
 )
 @click.option("--drop-untrained", is_flag=True, help="Leave out classes that get no training data, and report them.")
 @click.option("--list-folds", is_flag=True, help="Only print the folds that take turns at testing.")

@@ -21,3 +21,10 @@ OPTION_FILE_BYTES = 1 << 20
 def check(what: str, size: float, limit: int) -> None:
     if not 0 <= size <= limit:
         raise AclibError(f"{what} is {size:,}, outside the limit of {limit:,}")
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    """As `check`, for something of which there must be at least one."""
+    if size < 1:
+        raise AclibError(f"{what} is {size:,}, but must be at least 1")
+    check(what, size, limit)

@@ -1,23 +1,23 @@
-"""The utterances of an archive that a trainer uses, with their classes."""
+"""The utterances of an archive that a trainer uses, with their targets."""
 
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aclib.core.arrays import Matrix
+from aclib.core.arrays import Indices, Mask, Matrix
 from aclib.core.errors import AclibError, name_some
-from aclib.core.targets import BACKGROUND
+from aclib.core.targets import BACKGROUND, Targets, class_name
 from aclib.io.archive import Archive
 from aclib.io.records import Header
 from aclib.parallel.jobs import ordered_map
 from aclib.steps.chain import Chain
-from aclib.steps.provenance import ANY_CLASS, Pair
+from aclib.steps.provenance import Pair
 
 PIECE_FRAMES = 1000
 VALUES_WORTH_A_THREAD, MOST_THREADS = 100_000, 8
@@ -27,16 +27,16 @@ VALUES_WORTH_A_THREAD, MOST_THREADS = 100_000, 8
 class Pieces:
     """Runs of frames: the unit that is read, shuffled among blocks and resampled."""
 
-    utterances: NDArray[np.int64]  # positions in the archive
-    firsts: NDArray[np.int64]
-    lasts: NDArray[np.int64]
-    rows: NDArray[np.int64]  # after the pending steps
+    owners: Indices  # each one's utterance, by its place in the selection
+    firsts: Indices  # frames of that utterance
+    lasts: Indices
+    rows: Indices  # after the pending steps
     classes: NDArray[np.int32]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def subset(self, chosen: NDArray[np.bool_]) -> "Pieces":
+    def subset(self, chosen: Mask) -> "Pieces":
         return Pieces(*(column[chosen] for column in vars(self).values()))
 
 
@@ -44,29 +44,29 @@ class Pieces:
 class Selection:
     archive: Archive
     pending: Chain  # steps that run on the frames as they are read
-    positions: NDArray[np.int64]
-    targets: NDArray[np.int32]  # indices into `classes`
+    positions: Indices  # in the archive
+    targets: tuple[Targets, ...]
     classes: tuple[str, ...]
     threads: int = 1  # for the pending steps
 
     @classmethod
     def of(
-        cls, archive: Archive, pending: Chain, labels: Mapping[str, str] | None, classes: tuple[str, ...] | None = None
+        cls, archive: Archive, pending: Chain, labels: Mapping[str, str], classes: tuple[str, ...] | None = None
     ) -> "Selection":
-        """The labelled keys in the archive's order; without labels, every key."""
-        labels = dict.fromkeys(archive.keys, ANY_CLASS) if labels is None else labels
+        """Select the keys that have one label each, in the archive's order. Background is then a class like any."""
         positions = [position for position, key in enumerate(archive.keys) if key in labels]
         if len(positions) < len(labels):
             missing = sorted(set(labels) - set(archive.keys))
             raise AclibError(f"{len(missing)} labelled keys are not in {archive.path}: {name_some(missing)}")
         if not positions:
-            raise AclibError(f"{archive.path} has no utterances")
-        classes = classes or tuple(sorted(set(labels.values())))
-        if unknown := sorted(set(labels.values()) - set(classes)):
+            raise AclibError("it has no utterances")
+        targets_of = {label: Targets.of_label(label) for label in set(labels.values())}
+        found = set(map(class_name, targets_of))
+        classes = classes or tuple(sorted(found))
+        if unknown := sorted(found - set(classes)):
             raise AclibError(f"these classes have no training data: {name_some(unknown)}")
-        number_of = {label: number for number, label in enumerate(classes)}
-        targets = [number_of[labels[archive.keys[position]]] for position in positions]
-        return cls(archive, pending, np.array(positions), np.array(targets, np.int32), classes)
+        targets = tuple(targets_of[labels[archive.keys[position]]] for position in positions)
+        return cls(archive, pending, np.array(positions), targets, classes)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -80,53 +80,83 @@ class Selection:
         return [self.archive.keys[position] for position in self.positions]
 
     @property
-    def pairs(self) -> list[Pair]:
-        sources = self.archive.sources
-        return [(sources[p], self.classes[t]) for p, t in zip(self.positions, self.targets, strict=True)]
+    def sources(self) -> list[str]:
+        return [self.archive.sources[position] for position in self.positions]
 
     @property
-    def lengths(self) -> NDArray[np.int64]:
+    def lengths(self) -> Indices:
         return self.archive.lengths[self.positions]
+
+    @cached_property
+    def labels(self) -> list[tuple[str, ...]]:
+        """What each utterance holds: its classes, or background."""
+        return [targets.labels or (BACKGROUND,) for targets in self.targets]
+
+    @cached_property
+    def is_background(self) -> Mask:
+        return np.array([labels == (BACKGROUND,) for labels in self.labels])
+
+    @cached_property
+    def class_numbers(self) -> NDArray[np.int32]:
+        """The place of each utterance's first label among the classes, or -1."""
+        number_of = {label: number for number, label in enumerate(self.classes)}
+        return np.array([number_of.get(labels[0], -1) for labels in self.labels], np.int32)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The source with each label of each utterance."""
+        return [(source, label) for source, labels in zip(self.sources, self.labels, strict=True) for label in labels]
 
     @property
     def median_frames(self) -> int:
-        """Of the sounds, and not of the background between them."""
-        is_sound = np.array(self.classes)[self.targets] != BACKGROUND
-        return int(np.median(self.lengths[is_sound] if is_sound.any() else self.lengths))
+        """The median length of the sounds, and not of the background between them."""
+        return int(np.median(self.lengths if self.is_background.all() else self.lengths[~self.is_background]))
 
-    def subset(self, chosen: NDArray[np.bool_]) -> "Selection":
-        return replace(self, positions=self.positions[chosen], targets=self.targets[chosen])
+    def with_any_pair(self, test: Callable[[str, str], bool]) -> Mask:
+        """Tell the utterances whose source passes the test with one of their labels."""
+        both = zip(self.sources, self.labels, strict=True)
+        return np.array([any(test(source, label) for label in labels) for source, labels in both])
+
+    def subset(self, chosen: Mask) -> "Selection":
+        targets = tuple(self.targets[place] for place in np.flatnonzero(chosen))
+        return replace(self, positions=self.positions[chosen], targets=targets)
 
     def pieces(self, least_frames: int | None = PIECE_FRAMES) -> Pieces:
-        """Long utterances cut evenly into runs of under twice `least_frames`, where the pending steps allow it."""
+        """Cut long utterances evenly into runs of under twice `least_frames`, where the pending steps allow it."""
         lengths = self.lengths
-        divisible = least_frames and self.pending.context is not None
-        counts = np.maximum(1, lengths // least_frames) if least_frames and divisible else np.ones_like(lengths)
+        counts = np.ones_like(lengths)
+        if least_frames and not self.pending.needs_whole:
+            counts = np.maximum(1, lengths // least_frames)
         owners = np.repeat(np.arange(len(self)), counts)
         ranks = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
-        firsts, lasts = (lengths[owners] * rank // counts[owners] for rank in (ranks, ranks + 1))
-        rows = np.ones_like(firsts) if any(step.pools for step in self.pending.steps) else lasts - firsts
-        return Pieces(self.positions[owners], firsts, lasts, rows, self.targets[owners])
+        firsts = lengths[owners] * ranks // counts[owners]
+        lasts = lengths[owners] * (ranks + 1) // counts[owners]
+        rows = np.ones_like(firsts) if self.pending.pools else -((firsts - lasts) // self.pending.stride)
+        return Pieces(owners, firsts, lasts, rows, self.class_numbers[owners])
 
     def read(self, pieces: Pieces, number: int) -> Matrix:
-        position = int(pieces.utterances[number])
-        context = self.pending.context or tuple(self.archive.margins[position])
+        position = int(self.positions[pieces.owners[number]])
+        context = tuple(self.archive.margins[position]) if self.pending.needs_whole else self.pending.context
         excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), context)
         if not np.isfinite(excerpt.padded[:]).all():
             raise AclibError(f"{self.archive.path}: {excerpt.key} holds a value that is not finite")
         return self.pending.frames_of(excerpt)
 
     def surroundings(self, pieces: Pieces, number: int, most: int) -> tuple[Matrix, Matrix]:
-        """Up to so many frames before and after a sound that was cut from a recording; none if steps are pending."""
-        position, empty = int(pieces.utterances[number]), np.zeros((0, self.header.width), np.float32)
-        is_background = self.classes[pieces.classes[number]] == BACKGROUND
-        if most <= 0 or is_background or self.pending.steps or not self.archive.margins[position].any():
-            return empty, empty
+        """Return up to so many frames before and after a sound that was cut from a recording.
+
+        There are none for background, or if steps are pending.
+        """
+        owner = pieces.owners[number]
+        position = int(self.positions[owner])
+        if most <= 0 or self.is_background[owner] or self.pending.steps or not self.archive.margins[position].any():
+            nothing = np.zeros((0, self.header.width), np.float32)
+            return nothing, nothing
         excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), (most, most))
         return excerpt.padded[: excerpt.margins[0]], excerpt.padded[len(excerpt.padded) - excerpt.margins[1] :]
 
-    def read_each(self, read: Callable[[int], Matrix], pieces: Pieces, numbers: NDArray[np.int64]) -> Iterator[Matrix]:
-        """Side by side, where the host has steps to run on pieces that repay a thread."""
+    def read_each(self, read: Callable[[int], Matrix], pieces: Pieces, numbers: Indices) -> Iterator[Matrix]:
+        """Read side by side, where the host has steps to run on pieces that repay a thread."""
         is_large = pieces.rows[numbers].mean() * self.header.width >= VALUES_WORTH_A_THREAD
         is_parallel = is_large and self.pending.steps and not self.pending.on_device
         return ordered_map(read, numbers.tolist(), min(self.threads, MOST_THREADS) if is_parallel else 1)
@@ -136,7 +166,7 @@ class Selection:
         return self.read_each(partial(self.read, pieces), pieces, np.arange(len(pieces)))
 
     def signature(self, *more: Any) -> str:
-        """Tells one training run from another, for checkpoints."""
+        """Return what tells one training run from another, for checkpoints."""
         steps = [(step.kind, step.options) for step in self.header.steps]
-        described = json.dumps([self.keys, self.pairs, self.lengths.tolist(), steps, more], default=repr)
-        return hashlib.sha256(described.encode()).hexdigest()
+        described = [self.keys, self.sources, self.targets, self.lengths.tolist(), steps, more]
+        return hashlib.sha256(json.dumps(described, default=repr).encode()).hexdigest()

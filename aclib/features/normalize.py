@@ -1,11 +1,12 @@
 """Mean and variance normalisation."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from aclib.core.arrays import Matrix
-from aclib.io.records import StepRecord
+from aclib.steps.onnx_graph import DOUBLE, FLOAT, Graph, Value
 from aclib.steps.step import Step
 
 ROWS_PER_SUM = 2048
@@ -31,16 +32,36 @@ def mean_and_scale(matrices: Iterable[Matrix]) -> tuple[Matrix, Matrix]:
     return np.asarray(mean, np.float32), np.asarray(scale, np.float32)
 
 
-class NormalizeUtterance(Step):
-    context = None
+@dataclass(frozen=True)
+class NormalizeOptions:
+    variance: bool = True
+
+
+class NormalizeUtterance(Step[NormalizeOptions]):
+    kind = "normalize"
+    options_type = NormalizeOptions
+    needs_whole = True
 
     @classmethod
     def create(cls, width: int, variance: bool = True) -> "NormalizeUtterance":
-        return cls(StepRecord("normalize", width, width, {"variance": variance}))
+        return cls.of(width, NormalizeOptions(variance))
+
+    @property
+    def output_width(self) -> int:
+        return self.input_width
 
     def columns(self, input_columns: tuple[str, ...]) -> tuple[str, ...]:
         return input_columns
 
-    def apply(self, frames: Matrix) -> Matrix:
-        mean, scale = mean_and_scale([frames])
-        return (frames - mean) * scale if self.record.options["variance"] else frames - mean
+    def transform(self, window: Matrix) -> Matrix:
+        mean, scale = mean_and_scale([window])
+        return (window - mean) * scale if self.options.variance else window - mean
+
+    def to_onnx(self, graph: Graph, x: Value) -> Value:
+        # In float64, so that a constant value's deviation stays below the threshold.
+        mean = graph("ReduceMean", graph("Cast", x, to=DOUBLE), axes=[0])
+        centred = graph("Sub", x, graph("Cast", mean, to=FLOAT))
+        if not self.options.variance:
+            return centred
+        deviation = graph("Sqrt", graph("ReduceMean", graph("Mul", centred, centred), axes=[0]))
+        return graph("Div", centred, graph("Where", graph("Greater", deviation, SMALLEST_DEVIATION), deviation, 1.0))

@@ -1,5 +1,6 @@
 """Statistics over a sliding window, which describe a sound whatever its phase within the window."""
 
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -7,50 +8,87 @@ import numpy as np
 from aclib.core import limits
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
-from aclib.io.records import StepRecord
-from aclib.steps.step import Context, Step, repeat_edges
+from aclib.steps.onnx_graph import Graph, Value
+from aclib.steps.step import Step
+from aclib.steps.streaming import Context
 
 TEXTURE_LAGS = (1, 4, 16)
 
 
-class PoolStats(Step):
+@dataclass(frozen=True)
+class PoolOptions:
+    window: int  # in frames
+    lags: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.window < 1 or self.window % 2 == 0:
+            raise AclibError(f"the window must be an odd number of frames, not {self.window}")
+        limits.check_size("the shortest lag", min(self.lags, default=1), limits.CONTEXT_FRAMES)
+        limits.check("the window in frames", self.window + 2 * self.lag_reach, limits.CONTEXT_FRAMES)
+
+    @property
+    def lag_reach(self) -> int:
+        """How far the changes look to either side of a frame."""
+        return (max(self.lags, default=0) + 1) // 2
+
+
+class PoolStats(Step[PoolOptions]):
     """For each value: its mean, its maximum above that, and the frame's own value above that.
 
     With `lags`, also its mean absolute change over each lag, and its mean absolute difference from the next value.
     """
 
-    context: Context
-
-    def __init__(self, record: StepRecord) -> None:
-        super().__init__(record)
-        self.window, self.lags = int(record.options["window"]), [int(lag) for lag in record.options["lags"]]
-        if self.window % 2 == 0:
-            raise AclibError(f"the window must be an odd number of frames, not {self.window}")
-        self.lag_reach = (max(self.lags, default=0) + 1) // 2
-        limits.check("the window in frames", self.window + 2 * self.lag_reach, limits.CONTEXT_FRAMES)
-        limits.check("the number of values per frame", record.output_width, limits.WIDTH)
-        self.context = (self.window // 2 + self.lag_reach,) * 2
+    kind = "pool-stats"
+    options_type = PoolOptions
 
     @classmethod
     def create(cls, width: int, window: int, texture: bool = False) -> "PoolStats":
-        lags = list(TEXTURE_LAGS) if texture else []
-        outputs = 3 * width + texture * ((len(lags) + 1) * width - 1)
-        return cls(StepRecord("pool-stats", width, outputs, {"window": window, "lags": lags}))
+        return cls.of(width, PoolOptions(window, TEXTURE_LAGS if texture else ()))
 
-    def apply(self, frames: Matrix) -> Matrix:
-        padded = repeat_edges(frames, self.context)
+    @property
+    def context(self) -> Context:
+        reach = self.options.window // 2 + self.options.lag_reach
+        return reach, reach
+
+    @property
+    def output_width(self) -> int:
+        lags = len(self.options.lags)
+        texture = (lags + 1) * self.input_width - 1 if lags else 0
+        return 3 * self.input_width + texture
+
+    def transform(self, window: Matrix) -> Matrix:
+        size, lags, lag_reach = self.options.window, self.options.lags, self.options.lag_reach
 
         def moved(by: int) -> Matrix:
-            return padded[self.lag_reach + by : len(padded) - self.lag_reach + by]
+            return window[lag_reach + by : len(window) - lag_reach + by]
 
         def mean_of(values: Matrix) -> Matrix:
-            return slide(np.add, values, self.window) / np.float32(self.window)
+            return slide(np.add, values, size) / np.float32(size)
 
         mean = mean_of(moved(0))
-        changes = [moved(lag - lag // 2) - moved(-(lag // 2)) for lag in self.lags]
-        changes += [np.diff(moved(0))] if self.lags else []
-        peak = slide(np.maximum, moved(0), self.window)
-        return np.hstack([mean, peak - mean, frames - mean, *(mean_of(np.abs(change)) for change in changes)])
+        peak = slide(np.maximum, moved(0), size)
+        own = window[self.context[0] :][: len(mean)]
+        changes = [moved(lag - lag // 2) - moved(-(lag // 2)) for lag in lags]
+        if lags:
+            changes.append(np.diff(moved(0)))
+        return np.hstack([mean, peak - mean, own - mean, *(mean_of(np.abs(change)) for change in changes)])
+
+    def to_onnx(self, graph: Graph, x: Value) -> Value:
+        size, lags = self.options.window, self.options.lags
+
+        def moved(by: int) -> Value:
+            return graph.with_edges(x, size // 2 - by, size // 2 + by)
+
+        centre = moved(0)
+        mean = graph.slide("AveragePool", centre, size)
+        peak = graph.slide("MaxPool", centre, size)
+        changes = [graph("Sub", moved(lag - lag // 2), moved(-(lag // 2))) for lag in lags]
+        if lags:
+            upper = graph("Slice", centre, [1], [self.input_width], [1])
+            lower = graph("Slice", centre, [0], [self.input_width - 1], [1])
+            changes.append(graph("Sub", upper, lower))
+        texture = [graph.slide("AveragePool", graph("Abs", change), size) for change in changes]
+        return graph("Concat", mean, graph("Sub", peak, mean), graph("Sub", x, mean), *texture, axis=1)
 
 
 def slide(combine: np.ufunc, values: Matrix, window: int) -> Matrix:

@@ -9,19 +9,12 @@ import numpy as np
 from aclib.backend.base import Array, Backend
 from aclib.core.arrays import Matrix
 from aclib.corpus.selection import Pieces, Selection
+from aclib.corpus.session import Resources
 from aclib.gmm.mixture import Mixture, Statistics
-from aclib.parallel.jobs import Jobs
 
 BLOCK_BYTES = 1 << 26
 Task = tuple[int, np.ndarray]  # a block's number, and the mixture's coefficients
 Sums = tuple[np.ndarray, float]
-
-
-@dataclass(frozen=True)
-class Resources:
-    backend_for: Callable[[int], Backend]  # given the number of threads
-    jobs: Jobs
-    budget: int
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,8 @@ class _Blocks:
         def sums(task: Task) -> Sums:
             number, coefficients = task
             block = kept[number] if number in kept else backend.upload(self.read(number))
-            if 4 * sum(held.size for held in (kept | {number: block}).values()) <= self.budget:
+            rows = sum(map(len, (kept | {number: block}).values()))
+            if rows * backend.row_bytes(block.shape[1], fp32=True) <= self.budget:
                 kept[number] = block
             return backend.mixtures.statistics(block, backend.upload(coefficients))
 

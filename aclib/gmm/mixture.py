@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aclib.core.arrays import Matrix
+from aclib.steps.step import saved_array
 
 SMALLEST_COUNT = 1e-3  # a component with less keeps its mean and variance
 SMALLEST_WEIGHT = 1e-8
@@ -33,15 +34,16 @@ class Mixture:
     variances: np.ndarray
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Matrix], prefix: str) -> "Mixture":
-        return cls(*(arrays[f"{prefix}.{name}"].astype(float) for name in ("weights", "means", "variances")))
+    def from_arrays(cls, arrays: Mapping[str, Matrix], prefix: str, components: int, width: int) -> "Mixture":
+        shapes = {"weights": (components,), "means": (components, width), "variances": (components, width)}
+        return cls(*(saved_array(arrays, f"{prefix}.{name}", shape).astype(float) for name, shape in shapes.items()))
 
     def arrays(self, prefix: str) -> dict[str, Matrix]:
         return {f"{prefix}.{name}": values.astype(np.float32) for name, values in vars(self).items()}
 
     def rounded(self) -> "Mixture":
         """As it would be after saving, so that a resumed run goes on exactly as an unbroken one."""
-        return Mixture.from_arrays(self.arrays(""), "")
+        return Mixture.from_arrays(self.arrays(""), "", *self.means.shape)
 
     def coefficients(self) -> np.ndarray:
         """Each component's weighted log density, as coefficients of `[x, x * x, 1]`."""

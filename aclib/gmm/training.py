@@ -1,20 +1,24 @@
 """The universal background model, and the class models adapted from it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError, TrainingError
 from aclib.core.progress import log, tracked
+from aclib.core.typed import from_json, to_json
 from aclib.corpus.selection import Selection
+from aclib.corpus.session import Resources
 from aclib.features.normalize import mean_and_scale
-from aclib.gmm.frames import Frames, Resources
+from aclib.gmm.frames import Frames
 from aclib.gmm.mixture import Mixture
+from aclib.gmm.step import GmmOptions
 from aclib.io.checkpoint import Checkpoint
 from aclib.io.records import StepRecord
-from aclib.steps import provenance
-from aclib.steps.step import digest
+from aclib.steps.history import History
+from aclib.steps.provenance import as_sources
+from aclib.steps.step import digest, saved_array
 
 SEEDING_FRAMES_PER_COMPONENT = 100
 CONVERGED_GAIN = 1e-3  # log-likelihood per frame
@@ -28,16 +32,27 @@ class UbmOptions:
     seed: int = 0
 
 
+@dataclass(frozen=True)
+class AdaptationOptions:
+    relevance: float = 16.0  # the frames at which a component moves halfway
+    passes: int = 1
+    means_only: bool = False
+
+
 def train_ubm(
     resources: Resources, data: Selection, options: UbmOptions, checkpoint: Checkpoint | None = None
 ) -> StepRecord:
     mean, scale = mean_and_scale(data.matrices())
     normalization = {"input_mean": mean, "input_scale": scale}
+    signature = data.signature(options, digest(normalization))
+    if checkpoint:
+        resources = replace(resources, budget=checkpoint.settle_budget(signature, resources.budget))
     frames = Frames(resources, data, mean, scale)
     if frames.count < options.components:
         raise AclibError(f"{frames.count} frames cannot train {options.components} components; give fewer")
-    if saved := checkpoint and checkpoint.resume(data.signature(options, resources.budget, digest(normalization))):
-        mixture, likelihoods = Mixture.from_arrays(saved.arrays, "ubm"), saved.state["likelihoods"]
+    if saved := checkpoint and checkpoint.resume(signature):
+        mixture = Mixture.from_arrays(saved.arrays, "ubm", options.components, data.header.width)
+        likelihoods = saved.state["likelihoods"]
     else:
         mixture, likelihoods = _seeded(frames, options).rounded(), []
     while len(likelihoods) < options.passes and not _converged(likelihoods):
@@ -47,32 +62,33 @@ def train_ubm(
         log.info("pass %d: log-likelihood %.4f per frame", len(likelihoods), likelihood)
         if checkpoint and checkpoint.due:
             checkpoint.save({"likelihoods": likelihoods}, mixture.arrays("ubm"))
-    history = {provenance.PRETRAINED: provenance.as_history(data.pairs), "likelihoods": likelihoods}
-    settings = {"components": options.components, "variance_floor": options.variance_floor, "classes": []}
-    return _record("ubm", data, 1, settings, normalization | mixture.arrays("ubm"), history)
+    arrays = normalization | mixture.arrays("ubm")
+    history = History(pretrained=as_sources(data.pairs), likelihoods=tuple(likelihoods))
+    return _record("ubm", data, GmmOptions(options.components, options.variance_floor, digest(arrays)), arrays, history)
 
 
-def adapt(
-    resources: Resources, ubm: StepRecord, data: Selection, relevance: float, passes: int, means_only: bool
-) -> StepRecord:
+def adapt(resources: Resources, ubm: StepRecord, data: Selection, options: AdaptationOptions) -> StepRecord:
     """Later passes align frames with the adapted mixture; the prior is always the UBM."""
     if len(data.classes) < 2:
         raise AclibError(f"adaptation needs at least two classes, and the labels have only {data.classes[0]!r}")
-    prior, arrays = Mixture.from_arrays(ubm.arrays, "ubm"), dict(ubm.arrays)
+    saved = from_json(GmmOptions, ubm.options)
+    prior = Mixture.from_arrays(ubm.arrays, "ubm", saved.components, ubm.input_width)
+    mean, scale = (saved_array(ubm.arrays, name, (ubm.input_width,)) for name in ("input_mean", "input_scale"))
+    arrays = dict(ubm.arrays)
     for number in tracked(range(len(data.classes)), "adapting", len(data.classes), "classes"):
-        own = data.subset(data.targets == number)
-        frames, mixture = Frames(resources, own, arrays["input_mean"], arrays["input_scale"]), prior
-        for _ in range(passes):
-            mixture = prior.adapted(frames.statistics(mixture)[0], relevance, ubm.options["variance_floor"], means_only)
+        frames = Frames(resources, data.subset(data.class_numbers == number), mean, scale)
+        mixture = prior
+        for _ in range(options.passes):
+            statistics, _ = frames.statistics(mixture)
+            mixture = prior.adapted(statistics, options.relevance, saved.variance_floor, options.means_only)
         arrays |= mixture.arrays(f"class{number}")
-    history = {
-        provenance.PRETRAINED: ubm.history[provenance.PRETRAINED],
-        provenance.FITTED: provenance.as_history(data.pairs),
-        "settings": {"relevance": relevance, "passes": passes, "means_only": means_only},
-        "median_frames": data.median_frames,
-    }
-    settings = ubm.options | {"classes": list(data.classes), "output": "log-likelihood-ratios"}
-    return _record("gmm", data, len(data.classes), settings, arrays, history)
+    history = History(
+        pretrained=History.of(ubm).pretrained,
+        fitted=as_sources(data.pairs),
+        settings=asdict(options),
+        median_frames=data.median_frames,
+    )
+    return _record("gmm", data, replace(saved, classes=data.classes, digest=digest(arrays)), arrays, history)
 
 
 def _seeded(frames: Frames, options: UbmOptions) -> Mixture:
@@ -92,9 +108,8 @@ def _converged(likelihoods: list[float]) -> bool:
     return len(likelihoods) > 1 and likelihoods[-1] - likelihoods[-2] < CONVERGED_GAIN
 
 
-def _record(
-    kind: str, data: Selection, width: int, settings: dict, arrays: dict[str, Matrix], history: dict
-) -> StepRecord:
+def _record(kind: str, data: Selection, options: GmmOptions, arrays: dict[str, Matrix], history: History) -> StepRecord:
     if not all(np.isfinite(values).all() for values in arrays.values()):
         raise TrainingError("EM diverged: the mixture is no longer finite; raise --variance-floor")
-    return StepRecord(kind, data.header.width, width, settings | {"digest": digest(arrays)}, arrays, history)
+    history = replace(history, frame_shift=data.header.frame_shift)
+    return StepRecord(kind, data.header.width, len(options.classes) or 1, to_json(options), arrays, history.saved())

@@ -14,6 +14,7 @@ from aclib.core import limits
 from aclib.core.errors import AclibError, concerning
 from aclib.io.atomic import atomic_path, check_writable
 from aclib.io.media import is_media_name
+from aclib.io.migration import migrated
 from aclib.io.overwriting import note_input, note_output
 from aclib.io.records import FORMAT_VERSION, StepRecord, check_version, parse_json
 
@@ -141,7 +142,8 @@ def write_steps(file: h5py.File, steps: Sequence[StepRecord]) -> None:
 def read_steps(file: h5py.File, with_arrays: bool = True) -> tuple[StepRecord, ...]:
     group = file["steps"]
     limits.check("the number of steps", len(group), limits.STEPS)
-    return tuple(_read_step(group[str(position)], with_arrays) for position in range(len(group)))
+    steps = [_read_step(group[str(position)], with_arrays) for position in range(len(group))]
+    return migrated(steps, int(file.attrs["version"]))
 
 
 def _read_step(saved: h5py.Group, with_arrays: bool) -> StepRecord:

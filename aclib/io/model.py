@@ -1,5 +1,6 @@
 """Model files: a chain of steps, of which the last was trained."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,16 @@ class Model:
     def takes_audio(self) -> bool:
         return self.steps[0].input_width == AUDIO_WIDTH
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.last.options["classes"])
+
+    def check_has_classes(self) -> None:
+        if not self.classes:
+            raise AclibError(
+                f"{self.path}: this {self.last.name} model has no classes; it only starts the training of one"
+            )
+
     def ending_in(self, last: StepRecord) -> "Model":
         return Model(self.path, (*self.steps[:-1], last))
 
@@ -33,8 +44,15 @@ def read_model(path: str | Path, kinds: Sequence[str] = ()) -> Model:
         steps = hdf5.read_steps(file)
         if not steps:
             raise AclibError("damaged: the model has no steps")
-        if kinds and steps[-1].kind not in kinds:
-            raise AclibError(f"this stage takes a model of kind {' or '.join(kinds)}, not {steps[-1].kind}")
+        if any(earlier.output_width != later.input_width for earlier, later in itertools.pairwise(steps)):
+            raise AclibError("damaged: the widths of its steps do not fit together")
+        classes = steps[-1].options.get("classes")
+        if not isinstance(classes, list) or not all(isinstance(label, str) for label in classes):
+            raise AclibError("damaged: its last step has no list of classes")
+        if len(set(classes)) < len(classes):
+            raise AclibError("damaged: it names a class twice")
+        if kinds and steps[-1].kind not in kinds and steps[-1].name not in kinds:
+            raise AclibError(f"this stage takes a model of kind {' or '.join(kinds)}, not {steps[-1].name}")
         return Model(str(path), steps)
 
 

@@ -16,7 +16,6 @@ from aclib.io.rows import LongRows, Rows, blocks_of
 FORMAT_VERSION = 3
 DEFAULT_FRAME_SHIFT = 0.01
 AUDIO_WIDTH = 0
-EVIDENCE = "evidence"  # an output for our own use: each class's log score, and then its familiarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,12 @@ class StepRecord:
     options: dict[str, Any]
     arrays: dict[str, Matrix] = field(default_factory=dict)
     history: dict[str, Any] = field(default_factory=dict)  # how it was trained, and on what
+    stride: int = 1  # input frames per output row
+
+    @property
+    def name(self) -> str:
+        """What messages call the step: a network goes by its architecture."""
+        return str(self.options.get("architecture", self.kind))
 
     def description(self) -> dict[str, Any]:
         """Everything but the arrays, ready for JSON."""
@@ -39,12 +44,15 @@ class StepRecord:
         types = {"kind": str, "input_width": int, "output_width": int, "options": dict, "history": dict}
         if not (isinstance(description, dict) and all(isinstance(description.get(n), t) for n, t in types.items())):
             raise AclibError("damaged: the description of a step is incomplete")
-        return cls(**{name: description[name] for name in types}, arrays=arrays)
+        stride = description.get("stride", 1)
+        if type(stride) is not int or stride < 1:
+            raise AclibError("damaged: the stride of a step is not a positive whole number")
+        return cls(**{name: description[name] for name in types}, arrays=arrays, stride=stride)
 
     @property
     def class_columns(self) -> tuple[str, ...]:
         """The names of a trained step's output values: its classes, or none for embeddings."""
-        return () if self.options["output"] == "embeddings" else tuple(self.options["classes"])
+        return () if self.options.get("output") == "embeddings" else tuple(self.options["classes"])
 
     def with_options(self, **options: Any) -> "StepRecord":
         return replace(self, options=self.options | options)
@@ -66,6 +74,10 @@ class Header:
         limits.check("the number of steps", len(self.steps), limits.STEPS)
         if self.width == 0 or len(self.columns) not in (0, self.width) or not 0 < self.frame_shift < np.inf:
             raise AclibError("damaged: the header's width, column names and frame shift do not fit together")
+
+    def after(self, step: StepRecord, columns: tuple[str, ...] = ()) -> "Header":
+        """Return the header of what this step makes of such a table."""
+        return Header(step.output_width, self.frame_shift * step.stride, columns, (*self.steps, step))
 
 
 @dataclass(frozen=True, eq=False)

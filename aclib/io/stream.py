@@ -12,6 +12,7 @@ from aclib.core import limits
 from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
 from aclib.io.binary import PIECE_BYTES, TruncatedError, read_exactly, read_fields, read_values, write_values
+from aclib.io.migration import migrated
 from aclib.io.records import FORMAT_VERSION, Header, StepRecord, Utterance, check_version, parse_json
 from aclib.io.rows import MOST_VALUES_HELD, LongRows, Rows, blocks_of
 
@@ -63,7 +64,7 @@ def read_header(file: IO[bytes]) -> Header:
         check_version(version)
         limits.check("the size of the header", size, limits.HEADER_BYTES)
         fields = parse_json(bytes(read_exactly(file, size)))
-        steps = tuple(_read_step(file, step) for step in fields["steps"])
+        steps = migrated([_read_step(file, step) for step in fields["steps"]], version)
         return Header(int(fields["width"]), float(fields["frame_shift"]), tuple(map(str, fields["columns"])), steps)
     except TruncatedError:
         raise AclibError(PRODUCER_DIED) from None

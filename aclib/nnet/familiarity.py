@@ -15,14 +15,15 @@ TINY = np.float32(1e-12)
 
 
 def familiarity_arrays(embeddings_by_class: Sequence[Matrix]) -> dict[str, Matrix]:
+    """Return what a model saves to measure it by."""
     origin = np.mean([points.mean(axis=0) for points in embeddings_by_class], axis=0)
     means = np.array([_unit(points - origin).mean(axis=0) for points in embeddings_by_class])
     return {ORIGIN: origin, CENTROIDS: means / (np.vecdot(means, means)[:, None] + TINY)}
 
 
-def familiarities(arrays: dict[str, Matrix], embeddings: Matrix) -> Matrix:
-    """Rows x classes."""
-    return _unit(embeddings - arrays[ORIGIN]) @ arrays[CENTROIDS].T
+def familiarities(origin: Matrix, centroids: Matrix, embeddings: Matrix) -> Matrix:
+    """Return the familiarity of each embedding with each class: `(rows, classes)`."""
+    return _unit(embeddings - origin) @ centroids.T
 
 
 def _unit(rows: Matrix) -> Matrix:

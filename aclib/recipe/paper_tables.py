@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping
 
 from aclib.io.model import read_model
+from aclib.nnet.step import layout_of
 from aclib.recipe.results import Experiment, Run
 from aclib.recipe.workspace import CONTEXT_FIGURE
 from aclib.scoring.text import markdown_table
@@ -52,8 +53,7 @@ def _baselines(experiment: Experiment) -> list[str]:
     for name, title in (("gmm-deltas", "GMM, deltas"), ("gmm", "GMM, 5 frames"), ("nn", "NN, 9 frames")):
         if run := experiment.systems.get(name):
             step = read_model(run.first.model).last
-            hidden = run.first.settings.options.get(f"nnet-train {name}/foldF/final.mdl", {}).get("--hidden", "")
-            size = step.options.get("components") or hidden.replace(",", "x")
+            size = step.options.get("components") or "x".join(map(str, layout_of(step).option_of("hidden", "units")))
             rows.append([title, step.input_width, size, step.history["settings"].get("passes", ""), run.mean(FRAME)])
     return ["## Table 1: baselines", markdown_table(["system", "inputs", "size", "passes", "frame accuracy"], rows)]
 

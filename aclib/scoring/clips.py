@@ -18,7 +18,7 @@ from aclib.io.text import clean, read_text
 from aclib.scoring.accuracy import Confusions
 from aclib.scoring.scores import Scores
 from aclib.scoring.tags import score_tags
-from aclib.steps import provenance
+from aclib.steps.provenance import Seen
 
 
 @dataclass(frozen=True)
@@ -104,13 +104,12 @@ def _tag_scores(name: str, probabilities: Mapping[str, np.ndarray], truth: Truth
 
 def _unseen(table: Table, labels: Mapping[str, tuple[str, ...]], allow_seen: bool) -> Iterator[Utterance]:
     """Yield the labelled utterances, and fail at the end if any comes from a recording that was trained on."""
-    trained = provenance.pairs_in(table.header.steps, provenance.FITTED, provenance.PRETRAINED)
-    held_out = provenance.pairs_in(table.header.steps, provenance.HELD_OUT)
+    recordings = Seen(table.header.steps)
     seen, validated = [], 0
     for utterance in table.only(labels).utterances:
-        if any(provenance.is_among(trained, utterance.source, label) for label in labels[utterance.key]):
+        if any(recordings.includes(utterance.source, label) for label in labels[utterance.key]):
             seen.append(utterance.key)
-        validated += any(provenance.is_among(held_out, utterance.source, label) for label in labels[utterance.key])
+        validated += any((utterance.source, label) in recordings.held_out for label in labels[utterance.key])
         yield utterance
     if seen and not allow_seen:
         raise AclibError(

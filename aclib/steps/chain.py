@@ -1,101 +1,102 @@
 """Running steps one after another."""
 
+import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from aclib.core.arrays import Matrix
 from aclib.io.records import Header, Utterance
 from aclib.io.rows import Rows, blocks_of, lazy_if_long
-from aclib.steps.step import Context, Step
-
-BLOCK_VALUES = 5 << 20  # so that a block of long rows passes in one piece with its context
+from aclib.steps.step import Step
+from aclib.steps.streaming import Context, joined
 
 
 class Chain:
     def __init__(self, steps: Sequence[Step] = ()) -> None:
         self.steps = tuple(steps)
+        self.needs_whole = any(step.needs_whole for step in steps)
+        self.pools = any(step.pools for step in steps)
+        # Such steps share the device's buffers and streams, so only one thread may run them.
+        self.on_device = any(step.on_device for step in steps)
+        self.stride = math.prod(step.stride for step in steps)
 
     @property
-    def context(self) -> Context | None:
-        """Frames needed to either side, or None if a step needs the whole utterance."""
-        contexts = [step.context for step in self.steps if step.context is not None]
-        if len(contexts) < len(self.steps):
-            return None
-        return sum(left for left, _ in contexts), sum(right for _, right in contexts)
+    def context(self) -> Context:
+        """The input frames that the frame steps read to either side, in whole strides."""
+        before = after = 0
+        frames_per_row = 1
+        for step in self.steps:
+            before += step.context[0] * frames_per_row
+            after += step.context[1] * frames_per_row
+            frames_per_row *= step.stride
+        return self.rows_for(before) * self.stride, self.rows_for(after) * self.stride
 
-    @property
-    def on_device(self) -> bool:
-        """Such steps share the device's buffers and streams, so only one thread may run them."""
-        return any(step.on_device for step in self.steps)
+    def rows_for(self, frames: int) -> int:
+        """Return how many rows the frame steps make of so many frames."""
+        return -(-frames // self.stride)
 
     def header(self, header: Header) -> Header:
-        """The header of the output, given that of the input."""
+        """Return the header of the output, given that of the input."""
         for step in self.steps:
-            steps = (*header.steps, step.record)
-            header = Header(step.record.output_width, header.frame_shift, step.columns(header.columns), steps)
+            header = header.after(step.record, step.columns(header.columns))
         return header
 
     def apply(self, utterance: Utterance) -> Utterance:
-        run: list[Step] = []
-        for step in self.steps:
-            if step.context is not None:
-                run.append(step)
+        """Transform an utterance with its margins. A long result is computed as it is read."""
+        for needs_whole, steps in itertools.groupby(self.steps, lambda step: step.needs_whole):
+            if not needs_whole:
+                utterance = Chain(list(steps))._slide_over(utterance)
                 continue
-            # An utterance step sees the segment alone, as it would see a clip.
-            frames = Chain(run).apply(utterance).frames
-            utterance, run = replace(utterance, padded=step.apply(frames), margins=(0, 0)), []
-        if not run:
-            return utterance
-        chain, rows = Chain(run), utterance.padded
-        return replace(
-            utterance, padded=lazy_if_long(len(rows), run[-1].record.output_width, partial(chain._part, rows))
-        )
+            for step in steps:
+                # An utterance step sees the segment alone, as it would see a clip.
+                utterance = replace(utterance, padded=step.apply(utterance.frames), margins=(0, 0))
+        return utterance
 
     def frames_of(self, utterance: Utterance) -> Matrix:
-        """The output for the utterance's own frames, computing no more of its margins than that needs."""
-        if (context := self.context) is not None:
-            left, right = map(min, utterance.margins, context)
-            end = len(utterance.padded) - utterance.margins[1] + right
-            padded = utterance.padded[utterance.margins[0] - left : end]
-            utterance = replace(utterance, padded=padded, margins=(left, right))
-        return self.apply(utterance).frames
+        """Return the output for the utterance's own frames, computing no more of its margins than that needs."""
+        before, after = self.context
+        needed = (before, after + self.stride - 1)
+        return self.apply(utterance if self.needs_whole else _within(utterance, needed)).frames
 
     def summarize(self, clips: Sequence[Matrix]) -> Matrix:
-        """The mean output of each short clip."""
+        """Return the mean output of each short clip: `(clips, values)`."""
         earlier = Chain(self.steps[:-1])
         return self.steps[-1].summarize([earlier.apply(Utterance("", clip, "")).frames for clip in clips])
 
-    def _part(self, rows: Rows, first: int, last: int) -> Matrix:
-        """Of the frame steps' output for `rows`."""
-        assert self.context is not None
-        low, high = max(0, first - self.context[0]), min(len(rows), last + self.context[1])
-        blocks = list(self.stream(blocks_of(rows, low, high)))
-        return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks))[first - low : last - low]
-
-    def stream(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
-        """Run frame steps over consecutive blocks of any size, in bounded memory."""
-        widest = max((step.record.output_width for step in self.steps), default=1)
+    def stream(self, blocks: Iterable[Matrix], live: bool = False) -> Iterator[Matrix]:
+        """Run over consecutive blocks of any size. With frame steps only, memory does not grow with the input."""
+        if self.needs_whole:
+            return iter([self.frames_of(Utterance("", joined(blocks), ""))])
         for step in self.steps:
-            blocks = _stream_step(step, blocks, max(1, BLOCK_VALUES // widest))
+            blocks = step.stream(blocks, live)
         return iter(blocks)
 
+    def _slide_over(self, utterance: Utterance) -> Utterance:
+        left, right = utterance.margins
+        if left % self.stride:  # the first output row must start with the utterance's first frame
+            left -= left % self.stride
+            utterance = _within(utterance, (left, right))
+        count = self.rows_for(len(utterance.padded))
+        left_rows = left // self.stride
+        right_rows = count - left_rows - self.rows_for(utterance.length)
+        rows = lazy_if_long(count, self.steps[-1].output_width, partial(self._part, utterance.padded))
+        return replace(utterance, padded=rows, margins=(left_rows, right_rows))
 
-def _stream_step(step: Step, blocks: Iterable[Matrix], size: int) -> Iterator[Matrix]:
-    assert step.context is not None
-    left, right = step.context
-    size = max(size, left + right)
-    waiting: list[Matrix] = []
-    count, done = 0, 0  # the first `done` waiting frames are only context
-    for block in blocks:
-        waiting.append(block)
-        count += len(block)
-        while count > done + size + right:
-            frames = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
-            yield step.apply(frames[: done + size + right])[done : done + size]
-            waiting = [frames[done + size - left :]]
-            count, done = len(waiting[0]), left
-    if count > done:
-        yield step.apply(waiting[0] if len(waiting) == 1 else np.concatenate(waiting))[done:]
+    def _part(self, frames: Rows, first: int, last: int) -> Matrix:
+        """Return the output rows from `first` to `last`."""
+        before, after = self.context
+        low = max(0, first * self.stride - before)
+        high = min(len(frames), last * self.stride + after)
+        skipped = low // self.stride
+        return joined(self.stream(blocks_of(frames, low, high)))[first - skipped : last - skipped]
+
+
+def _within(utterance: Utterance, most: Context) -> Utterance:
+    """Cut the margins down to at most so many frames."""
+    left, right = map(min, utterance.margins, most)
+    first = utterance.margins[0] - left
+    return replace(
+        utterance, padded=utterance.padded[first : first + left + utterance.length + right], margins=(left, right)
+    )

@@ -11,7 +11,7 @@ from aclib.io.media import is_media_name
 from aclib.io.model import read_model
 from aclib.io.records import StepRecord
 from aclib.io.tables import is_archive_path, read_table
-from aclib.steps import provenance
+from aclib.steps.provenance import Seen
 
 
 def describe(name: str, allow_commands: bool) -> dict[str, Any]:
@@ -26,12 +26,13 @@ def describe(name: str, allow_commands: bool) -> dict[str, Any]:
             }
     if is_archive_path(name) and hdf5.kind_of(name) == hdf5.MODEL:
         model = read_model(name)
-        trained = provenance.pairs_in(model.steps, provenance.FITTED, provenance.PRETRAINED)
+        with concerning(name):
+            trained = Seen(model.steps).sources
         return {
             "type": "model",
             "input": "audio" if model.takes_audio else f"outside features, {model.steps[0].input_width} values",
-            "classes": model.last.options["classes"],
-            "sources_trained_on": len({source for source, _ in trained}),
+            "classes": list(model.classes),
+            "sources_trained_on": len(trained),
             "steps": [_describe_step(step) for step in model.steps],
         }
     table = read_table(name, allow_commands)
@@ -60,7 +61,7 @@ def as_text(description: Mapping[str, Any]) -> str:
         lines.append("steps: none (outside features)")
     for number, step in enumerate(description.get("steps", ()), 1):
         options = " ".join(
-            f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"
+            f"{name}={_option_as_text(value)}"
             for name, value in step["options"].items()
             if name != "classes" and (value or name == "dct")
         )
@@ -70,6 +71,16 @@ def as_text(description: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _option_as_text(value: Any) -> str:
+    """A layer or head becomes its kind, with its options in brackets."""
+    if isinstance(value, list):
+        return ",".join(map(_option_as_text, value))
+    if not isinstance(value, dict):
+        return str(value)
+    options = [f"{name}={_option_as_text(own)}" for name, own in value.items() if own and name not in ("kind", "name")]
+    return f"{value.get('kind', '')}({' '.join(options)})"
+
+
 def _describe_step(step: StepRecord) -> dict[str, Any]:
-    listings = (provenance.FITTED, provenance.PRETRAINED, provenance.HELD_OUT)
+    listings = ("fitted", "pretrained", "held_out")
     return step.description() | {"history": {n: value for n, value in step.history.items() if n not in listings}}

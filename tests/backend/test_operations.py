@@ -7,13 +7,13 @@ from aclib.backend.cuda.backend import CudaBackend
 from aclib.backend.cuda.probe import GpuUnavailableError, check_arithmetic
 from aclib.backend.ops.dense import Activation
 from aclib.core.errors import AclibError
-from aclib.nnet.backprop import Backprop
-from aclib.nnet.optimizers import Adam, CentredSgd, Sgd
-from aclib.nnet.rbm import ContrastiveDivergence
-from aclib.nnet.shape import Shape
-from aclib.nnet.trainer import make_clock
+from aclib.nnet.heads.head import LossSettings
+from aclib.nnet.training.backprop import Backprop
+from aclib.nnet.training.optimizers import Adam, CentredSgd, Sgd
+from aclib.nnet.training.rbm import ContrastiveDivergence
+from aclib.nnet.training.trainer import make_clock
 from tests.support import oracles
-from tests.support.networks import CLASSES, bf16, random_network, relative_error, run_steps
+from tests.support.networks import CLASSES, Shape, bf16, random_network, relative_error, run_steps
 
 RANDOM = np.random.default_rng(0)
 X, LABELS = RANDOM.normal(size=(40, 35)).astype(np.float32), np.arange(40) % 3
@@ -74,7 +74,7 @@ def test_optimisers_follow_their_definitions(backend, kind):
     network, start = random_network(backend, 35, Shape((), "relu", CLASSES))
     optimizer = {"centred": CentredSgd, "adam": Adam}.get(kind, Sgd)
     extra = {"momentum": 0.5} if kind == "momentum" else {}
-    run_steps(Backprop(network, optimizer(backend, network.layers, 0.3, **extra), 40), X, LABELS, RATES)
+    run_steps(Backprop(network, optimizer(backend, network.layers, 0.3, **extra), 40, LossSettings()), X, LABELS, RATES)
     expected, state = (start["output.weights"], start["output.bias"]), [0, 0, 0, 0]
     for number, rate in enumerate(RATES, 1):
         expected = reference_update(kind, *expected, state, rate, number)
@@ -131,7 +131,7 @@ def test_centroids_and_batch_norm_keep_running_means(backend):
     shape = Shape((), "relu", CLASSES, channels=(8, 8), clip_frames=6, centroid_loss="l2")
     network, start = random_network(backend, 5, shape)
     images, labels = X[:4, :30].reshape(4, 6, 5, 1), np.array([0, 2, 2, 2])
-    run_steps(Backprop(network, Sgd(backend, network.layers), 4), images, labels, [0])
+    run_steps(Backprop(network, Sgd(backend, network.layers), 4, LossSettings()), images, labels, [0])
     found, tolerance = network.weights(), 0.02 if bf16(backend) else 1e-4
 
     embeddings, old = oracles.embed(shape, start, images, training=True), start["centroids"]

@@ -4,9 +4,8 @@ from hypothesis import strategies as st
 
 from aclib.backend.cpu import CpuBackend
 from aclib.backend.cpu.winograd_products import correlate, multiply
-from aclib.nnet.shape import Shape
 from tests.nnet.test_gradients import check_gradients
-from tests.support.networks import CLASSES, random_network
+from tests.support.networks import CLASSES, Shape, random_network
 
 
 def in_padding(values, shape):
@@ -39,4 +38,4 @@ def test_gradients_with_large_tiles_in_many_groups_on_three_threads(monkeypatch)
     monkeypatch.setattr("aclib.core.scratch.aligned_zeros", lambda shape: np.full(shape, np.nan, np.float32))
     shape = Shape((), "relu", CLASSES, channels=(24, 40, 8), clip_frames=58)
     x = np.random.default_rng(2).normal(0.5, 1, (5, 58, 22, 1)).astype(np.float32)
-    check_gradients(*random_network(CpuBackend(3), 22, shape), x)
+    check_gradients(shape, *random_network(CpuBackend(3), 22, shape), x)

@@ -2,7 +2,7 @@ import numpy as np
 
 from aclib.backend.ops.conv import Crop
 from aclib.features.augmentation import NOISE_ROWS, add_noise, augment, plain_crops
-from aclib.nnet.trainer import make_clock
+from aclib.nnet.training.trainer import make_clock
 from tests.support.networks import bf16
 
 LENGTHS, ROWS, BANDS = np.array([5, 20, 21, 90]), 20, 23

@@ -121,7 +121,7 @@ def test_normalization_in_parts_and_on_constants():
 
 @given(st.integers(1, 60), st.lists(st.integers(0, 60), max_size=5), st.integers(1, 4000))
 def test_frame_steps_in_blocks_give_exactly_the_whole_result(monkeypatch, length, cuts, block_values):
-    monkeypatch.setattr("aclib.steps.chain.BLOCK_VALUES", block_values)
+    monkeypatch.setattr("aclib.steps.step.BLOCK_VALUES", block_values)
     steps = [
         Deltas.create(4),
         SpliceDct.create(12, 7, 3),

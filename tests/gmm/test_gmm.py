@@ -8,10 +8,11 @@ from sklearn.mixture import GaussianMixture
 
 from aclib.corpus.labels import read_labels
 from aclib.corpus.selection import Selection
-from aclib.gmm.frames import Frames, Resources
+from aclib.corpus.session import Resources
+from aclib.gmm.frames import Frames
 from aclib.gmm.mixture import Mixture
-from aclib.gmm.steps import LikelihoodRatios
-from aclib.gmm.training import UbmOptions, adapt, train_ubm
+from aclib.gmm.step import LikelihoodRatios
+from aclib.gmm.training import AdaptationOptions, UbmOptions, adapt, train_ubm
 from aclib.io.archive import Archive
 from aclib.io.model import read_model
 from aclib.parallel.jobs import Jobs
@@ -56,9 +57,12 @@ def test_em_agrees_with_scikit_learn_from_the_same_start(backend, data, budget):
 @pytest.mark.parametrize("means_only", [False, True])
 def test_adaptation_and_likelihood_ratios_follow_their_definitions(backend, cpu, data, means_only):
     ubm = train_ubm(on(cpu), data, UbmOptions(components=3, passes=2))
-    model = adapt(on(backend), ubm, data, 16, 1, means_only)
-    raw = np.concatenate(list(data.subset(data.targets == 2).matrices()))
-    x, prior = (raw - ubm.arrays["input_mean"]) * ubm.arrays["input_scale"], Mixture.from_arrays(ubm.arrays, "ubm")
+    model = adapt(on(backend), ubm, data, AdaptationOptions(16, 1, means_only))
+    raw = np.concatenate(list(data.subset(data.class_numbers == 2).matrices()))
+    x, prior = (
+        (raw - ubm.arrays["input_mean"]) * ubm.arrays["input_scale"],
+        Mixture.from_arrays(ubm.arrays, "ubm", 3, 6),
+    )
     shares = softmax(log_densities(prior, x), axis=1)
     counts = shares.sum(axis=0)[:, None]
     means = (shares.T @ x + 16 * prior.means) / (counts + 16)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from aclib.nnet.backprop import Backprop
-from aclib.nnet.optimizers import Sgd
-from aclib.nnet.shape import Shape
+from aclib.nnet.heads.head import LossSettings
+from aclib.nnet.training.backprop import Backprop
+from aclib.nnet.training.optimizers import Sgd
 from tests.support import oracles
-from tests.support.networks import CLASSES, bf16, random_network, relative_error, run_steps
+from tests.support.networks import CLASSES, Shape, bf16, random_network, relative_error, run_steps
 
 SHAPES = {
     "no hidden layer": Shape((), "relu", CLASSES),
@@ -24,18 +24,22 @@ SHAPES = {
 WIDTH, BATCH = 13, 5
 
 
-def check_gradients(network, weights, x, dropout=0.0, smoothing=0.0):
-    backend, shape, labels = network.backend, network.shape, np.arange(len(x)) % 3
+def check_gradients(shape, network, weights, x, dropout=0.0, smoothing=0.0):
+    backend, labels = network.backend, np.arange(len(x)) % 3
     weight = 1.0 if shape.centroids_only else 0.7
-    learner = Backprop(network, Sgd(backend, network.layers), len(x), weight, smoothing)
+    learner = Backprop(network, Sgd(backend, network.layers), len(x), LossSettings(weight, smoothing))
     run_steps(learner, x, labels, [0.0])
-    dropped = [network.output.x] if shape.peaks else [layer._y for layer in network.dense.values()]
+    hidden = [network.body[f"hidden{number}"] for number in range(len(shape.hidden))]
+    dropped = [network.head.output.x] if shape.peaks else [layer.y for layer in hidden]
+    stored = oracles.Bf16() if bf16(backend) else oracles.unrounded
     masks = dropout and [(backend.download(y) != 0) / (1 - dropout) for y in dropped]
 
     def loss(name, change):
-        return oracles.loss(shape, weights | {name: weights[name] + change}, x, labels, weight, masks, smoothing)
+        return oracles.loss(
+            shape, weights | {name: weights[name] + change}, x, labels, weight, masks, smoothing, stored
+        )
 
-    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.02 if bf16(backend) else 1e-4)
+    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.005 if bf16(backend) else 1e-4)
     random = np.random.default_rng(1)
     for layer_name, layer in network.layers.items():
         for name, parameter in layer.parameters.items():
@@ -43,8 +47,8 @@ def check_gradients(network, weights, x, dropout=0.0, smoothing=0.0):
             directions = random.normal(size=(6, *gradient.shape))
             numeric = [(loss(full_name, 1e-7 * d) - loss(full_name, -1e-7 * d)) / 2e-7 for d in directions]
             analytic = [(gradient * d).sum() for d in directions]
-            # In bf16, rounding changes which value wins a pooling window or passes a ReLU.
-            tolerance, slack = (0.2, 0.1) if bf16(backend) else (2e-3, 1e-4)
+            # In bf16 the gradients are rounded too, by up to 0.4% in each layer.
+            tolerance, slack = (0.02, 0.01) if bf16(backend) else (2e-3, 1e-4)
             assert relative_error(analytic, numeric) < tolerance or np.allclose(analytic, numeric, 0, slack), full_name
 
 
@@ -53,21 +57,22 @@ def test_gradients_match_finite_differences(backend, name):
     shape = SHAPES[name]
     size = (BATCH, shape.clip_frames, WIDTH, 1) if shape.channels else (BATCH, WIDTH)
     x = np.random.default_rng(2).normal(0.5, 1, size).astype(np.float32)
-    check_gradients(*random_network(backend, WIDTH, shape), x)
+    check_gradients(shape, *random_network(backend, WIDTH, shape), x)
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
 def test_gradients_with_dropout(backend, activation):
     x = np.random.default_rng(2).normal(size=(300, WIDTH)).astype(np.float32)
-    check_gradients(*random_network(backend, WIDTH, Shape((20, 11), activation, CLASSES), dropout=0.4), x, dropout=0.4)
+    shape = Shape((20, 11), activation, CLASSES)
+    check_gradients(shape, *random_network(backend, WIDTH, shape, dropout=0.4), x, dropout=0.4)
 
 
 def test_gradients_with_peaks_dropout_and_label_smoothing(backend):
     shape = Shape((), "relu", CLASSES, channels=(8, 8, 40), clip_frames=17, peaks=True)
     x = np.random.default_rng(2).normal(size=(BATCH, 17, WIDTH, 1)).astype(np.float32)
     network, weights = random_network(backend, WIDTH, shape, dropout=0.3)
-    check_gradients(network, weights, x, dropout=0.3, smoothing=0.2)
-    assert 0.2 < np.mean(backend.download(network.output.x) == 0) < 0.4
+    check_gradients(shape, network, weights, x, dropout=0.3, smoothing=0.2)
+    assert 0.2 < np.mean(backend.download(network.head.output.x) == 0) < 0.4
 
 
 @pytest.mark.parametrize("rows_per_thread", [1, 1000])
@@ -75,7 +80,8 @@ def test_dense_gradients_with_threads_on_rows_or_columns(cpu, monkeypatch, rows_
     monkeypatch.setattr("aclib.backend.cpu.workers.LEAST_WORK_PER_THREAD", 1)
     monkeypatch.setattr("aclib.backend.cpu.dense.ROWS_PER_THREAD", rows_per_thread)
     x = np.random.default_rng(2).normal(size=(50, WIDTH)).astype(np.float32)
-    check_gradients(*random_network(cpu, WIDTH, Shape((70, 40), "sigmoid", CLASSES)), x)
+    shape = Shape((70, 40), "sigmoid", CLASSES)
+    check_gradients(shape, *random_network(cpu, WIDTH, shape), x)
 
 
 @pytest.mark.parametrize("side", [4, 6])
@@ -85,4 +91,4 @@ def test_gradients_across_threads_and_groups_of_tiles(cpu, monkeypatch, side):
     monkeypatch.setattr("aclib.backend.cpu.blocks.TILES_AT_ONCE", 4)
     shape = Shape((40,), "relu", CLASSES, channels=(8, 16, 8, 8, 8), clip_frames=37)
     x = np.random.default_rng(2).normal(size=(BATCH, 37, 21, 1)).astype(np.float32)
-    check_gradients(*random_network(cpu, 21, shape), x)
+    check_gradients(shape, *random_network(cpu, 21, shape), x)

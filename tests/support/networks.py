@@ -1,11 +1,57 @@
 """Small networks with random weights, and single steps on them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from aclib.nnet.heads.centroids import CentroidHead
+from aclib.nnet.heads.softmax import SoftmaxHead
+from aclib.nnet.layers.conv_block import ConvBlock
+from aclib.nnet.layers.dense import Dense
+from aclib.nnet.layers.global_pool import GlobalPool
+from aclib.nnet.layout import Layout
 from aclib.nnet.network import Network
-from aclib.nnet.trainer import make_clock
+from aclib.nnet.sound import ClipOptions
+from aclib.nnet.training.architectures.architecture import hidden_layers
+from aclib.nnet.training.trainer import make_clock
 
 CLASSES = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The networks that the oracles know how to compute."""
+
+    hidden: tuple
+    activation: str
+    classes: tuple
+    channels: tuple = ()
+    clip_frames: int = 0
+    embedding: int = 0
+    centroid_loss: str | None = None
+    centroids_only: bool = False
+    peaks: bool = False
+    silence: float | None = None
+    log_offset: float | None = None
+
+    def pools(self, width):
+        sides = (min(width, self.clip_frames) >> depth for depth in range(len(self.channels)))
+        return [2 if side > 1 and depth < len(self.channels) - self.peaks else 1 for depth, side in enumerate(sides)]
+
+    def layout(self, width):
+        layers = [
+            ConvBlock.described(f"block{depth}", channels=channels, time_pool=pool, frequency_pool=pool)
+            for depth, (channels, pool) in enumerate(zip(self.channels, self.pools(width), strict=True))
+        ]
+        layers += [GlobalPool.described("pool", peaks=self.peaks, dropout=self.peaks)] if self.channels else []
+        layers += hidden_layers(self.hidden, self.activation)
+        layers += [Dense.described("embedding", units=self.embedding)] if self.embedding else []
+        if self.centroids_only:
+            head = CentroidHead.described(metric=self.centroid_loss)
+        else:
+            head = SoftmaxHead.described(centroid_loss=self.centroid_loss) if self.classes else None
+        clip = ClipOptions(self.clip_frames, self.log_offset, self.silence) if self.channels else None
+        return Layout("cnn" if self.channels else "mlp", tuple(layers), head, self.classes, clip)
 
 
 def bf16(backend):
@@ -14,7 +60,8 @@ def bf16(backend):
 
 def random_network(backend, width, shape, dropout=0.0, seed=0):
     """No weight is left at a special value, and some PReLU slopes are negative."""
-    network, random = Network(backend, width, shape, dropout), np.random.default_rng(seed)
+    layout = shape if isinstance(shape, Layout) else shape.layout(width)
+    network, random = Network(backend, width, layout, dropout), np.random.default_rng(seed)
     network.initialize(seed)
     weights = network.weights()
     for name, values in weights.items():

@@ -63,7 +63,6 @@ class BlockOps(ABC):
     def __init__(self, weights: BlockWeights, pooling: Pooling) -> None:
         self.weights = weights
         self.pooling = pooling
-        self.pool = pooling.frequency
         self.outputs, _, _, self.inputs = weights.weights.value.shape
 
     @abstractmethod

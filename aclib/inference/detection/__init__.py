@@ -1,1 +1,0 @@
-"""Timed events in recordings and live streams."""

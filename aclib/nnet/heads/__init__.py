@@ -1,0 +1,1 @@
+"""Heads: the last layer of a network, with all that depends on it."""

@@ -1,0 +1,52 @@
+"""How a step was trained, and on what."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from aclib.core.errors import concerning
+from aclib.core.typed import Json, from_json, to_json
+from aclib.io.records import StepRecord
+
+Sources = dict[str, tuple[str, ...]]  # for each class, its source recordings
+
+
+@dataclass(frozen=True)
+class Epoch:
+    rate: float
+    loss: float
+    validation: float | None = None  # in percent
+
+
+@dataclass(frozen=True)
+class Calibration:
+    clips: int  # that it was measured on
+    familiarity: float  # the least that a sound needs to count as known
+
+
+@dataclass(frozen=True)
+class History:
+    fitted: Sources = field(default_factory=dict)  # trained on with labels
+    pretrained: Sources = field(default_factory=dict)  # trained on without them
+    held_out: Sources = field(default_factory=dict)  # used only to choose among epochs
+    settings: dict[str, Any] = field(default_factory=dict)  # the fields of the trainer's own settings
+    epochs: tuple[Epoch, ...] = ()
+    best_epoch: int = 0
+    likelihoods: tuple[float, ...] = ()  # per frame, in each pass of EM
+    median_frames: int = 0  # of the sounds
+    frame_shift: float | None = None  # of the step's input, in seconds
+    calibration: Calibration | None = None
+
+    @classmethod
+    def of(cls, record: StepRecord) -> "History":
+        """Read a step's history. Other entries in it are notes that change no result."""
+        names = {field.name for field in fields(cls)}
+        with concerning(f"the history of its {record.kind} step"):
+            return from_json(cls, {name: value for name, value in record.history.items() if name in names})
+
+    def saved(self) -> Json:
+        """Return the entries that say something, for `StepRecord.history`."""
+        entries = to_json(self)
+        for epoch in entries["epochs"]:
+            if epoch["validation"] is None:
+                del epoch["validation"]
+        return {name: value for name, value in entries.items() if value}
