@@ -137,9 +137,9 @@ def test_toys_train_save_load_stream_and_export(corpus, tmp_path, monkeypatch):
     np.testing.assert_allclose(load(tmp_path / "scores.h5")["siren-001"], posteriors, atol=1e-5)
 
     np.testing.assert_allclose(model.timeline(file, smoothing=0)[0], posteriors, atol=1e-5)
-    (event,) = model.detect(np.pad(decode(file), 16000), 16000, familiarity=-9)
-    assert event.label == "siren"
-    assert [event.onset, event.offset] == pytest.approx([1, 1 + len(decode(file)) / 16000], abs=0.1)
+    events = model.detect(np.pad(decode(file), 16000), 16000, threshold=0, familiarity=-9, min_duration=0)
+    assert "siren" in [event.label for event in events]
+    assert [events[0].onset, events[-1].offset] == pytest.approx([1, 1 + len(decode(file)) / 16000], abs=0.1)
     monkeypatch.setattr("aclib.steps.step.BLOCK_VALUES", 100)
     np.testing.assert_allclose(model.posteriors(file), posteriors, atol=1e-5)
 

@@ -32,10 +32,12 @@ class BatchOptions:
     nj: int | None = None
     precision: str = "auto"
 
-    def backend_for(self, names: Sequence[str], brief: bool = False) -> Backend:
+    def device_for(self, names: Sequence[str]) -> str:
         is_little = all(map(os.path.isfile, names)) and sum(map(os.path.getsize, names)) <= FEW_BYTES
-        device = "cpu" if self.device == "auto" and self.precision != "bf16" and is_little else self.device
-        return inference_backend(device, self.nj, self.precision, brief)
+        return "cpu" if self.device == "auto" and self.precision != "bf16" and is_little else self.device
+
+    def backend_for(self, names: Sequence[str], brief: bool = False) -> Backend:
+        return inference_backend(self.device_for(names), self.nj, self.precision, brief)
 
 
 def recordings(arguments: Sequence[str]) -> list[str]:

@@ -63,10 +63,10 @@ def as_text(description: Mapping[str, Any]) -> str:
         options = " ".join(
             f"{name}={_option_as_text(value)}"
             for name, value in step["options"].items()
-            if name != "classes" and (value or name == "dct")
+            if name not in ("classes", "architecture") and (value or name == "dct")
         )
         lines.append(
-            f"step {number}: {step['kind']}, {step['input_width'] or 'audio'} to {step['output_width']}: {options}"
+            f"step {number}: {step['options'].get('architecture', step['kind'])}, {step['input_width'] or 'audio'} to {step['output_width']}: {options}"
         )
     return "\n".join(lines)
 

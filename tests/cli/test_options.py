@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from aclib.cli.config import read_option_file
 from aclib.cli.main import STAGES, TOOLS, load_command
-from aclib.cli.recordings import device_for
 from aclib.core.errors import AclibError
+from aclib.inference.recordings import BatchOptions
 from tests.support.stages import ODD, ROOT, invoke, load, refused, run, shell
 
 
@@ -92,9 +92,7 @@ def test_only_a_little_audio_keeps_the_automatic_device_off_the_gpu(tmp_path):
     small, large = tmp_path / "small.wav", tmp_path / "large.wav"
     small.write_bytes(bytes(100))
     large.write_bytes(bytes(5 << 20))
-    assert device_for([small], "auto", "auto") == "cpu"
-    assert device_for([small], "cuda", "auto") == "cuda"
-    assert {
-        device_for(*case)
-        for case in (([small, large], "auto", "auto"), (["-"], "auto", "auto"), ([small], "auto", "bf16"))
-    } == {"auto"}
+    assert BatchOptions().device_for([small]) == "cpu"
+    assert BatchOptions(device="cuda").device_for([small]) == "cuda"
+    assert BatchOptions().device_for([small, large]) == BatchOptions().device_for(["-"]) == "auto"
+    assert BatchOptions(precision="bf16").device_for([small]) == "auto"
