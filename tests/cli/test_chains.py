@@ -88,7 +88,9 @@ def test_the_shortest_clip_passes_through_every_model(hierarchy, tmp_path):
     clips = [write_wav(tmp_path / "a.wav", 1 / 192000, 192000), ODD / "audio/50ms_192k.wav", ODD / "audio/silence.wav"]
     for model in ("cnn.mdl", hierarchy / "hdnn.mdl"):
         lines = run("classify", model, *clips).stdout.splitlines()
-        assert [1 / 6 <= float(line.split("\t")[2]) <= 1 for line in lines] == [True] * 3
+        labels, probabilities = zip(*(line.split("\t")[1:] for line in lines), strict=True)
+        assert [label == "silence" for label in labels] == [True, False, True]  # one sample makes no sound either
+        assert 1 / 6 <= float(probabilities[1]) <= 1
 
 
 def test_classify_lists_bad_files_and_prints_nothing_unless_told_to_skip(hierarchy):

@@ -45,7 +45,8 @@ class DecisionRule(ABC):
         self.classifier = classifier_of(chain)
         self.classes = self.classifier.classes
         self.history = History.of(self.classifier.record)
-        self.frame_shift = front_end.frame_shift * chain.stride  # of the scores, in seconds
+        self.frame_shift = front_end.frame_shift * chain.stride  # of the scores, in seconds, like the next
+        self.start_time = front_end.first_centre - front_end.frame_shift / 2  # of the first row of scores
         calibration = self.history.calibration
         self.least_familiarity = calibration.familiarity if calibration else self.classifier.uncalibrated_familiarity
 
