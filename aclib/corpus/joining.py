@@ -1,7 +1,8 @@
 """One corpus from parts that lie apart, such as a corpus and its test set."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from aclib.core.errors import AclibError
@@ -11,6 +12,32 @@ from aclib.corpus.datadir.contents import Member
 from aclib.corpus.parts import fold_within
 
 BLOCK_SUFFIX = "-block"  # and a number, after the source of a recording that is cut into blocks
+
+
+def without_block(source: str) -> str:
+    """Return the source of the whole recording."""
+    return re.sub(rf"{BLOCK_SUFFIX}\d+$", "", source)
+
+
+def combined(parts: Sequence[DataDir]) -> DataDir:
+    """Return parts of one corpus as one, with their names, sources and folds as they are."""
+    recordings: dict[str, str] = {}
+    unexamined: dict[str, set[Event]] = defaultdict(set)
+    for part in parts:
+        for name, location in part.recordings.items():
+            if recordings.setdefault(name, location) != location:
+                raise AclibError(f"the recording {name} is both {recordings[name]} and {location}")
+        for name, events in part.unexamined.items():
+            unexamined[name].update(events)
+    members = [member for part in parts for member in part.members]
+    places: dict[object, str] = {}
+    for member in members:
+        identity = member.key if isinstance(member, Clip) else (member.recording, member.span)
+        if identity in places:
+            raise AclibError(f"{member.place}: this is already listed at {places[identity]}")
+        places[identity] = member.place
+    unknown = {name: tuple(sorted(events)) for name, events in unexamined.items()}
+    return DataDir(recordings, (), unexamined=unknown).with_members(members)
 
 
 def joined(parts: Mapping[str, DataDir]) -> DataDir:
@@ -40,7 +67,7 @@ def check_apart(data: DataDir, folds: Collection[str]) -> None:
     first: dict[str, Member] = {}
     for member in data.members:
         location = data.recordings[member.recording]
-        for identity in (re.sub(rf"{BLOCK_SUFFIX}\d+$", "", member.source), location):
+        for identity in (without_block(member.source), location):
             other = first.setdefault(identity, member)
             if other.fold != member.fold and (other.fold in folds or member.fold in folds):
                 raise AclibError(
