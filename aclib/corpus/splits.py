@@ -31,8 +31,9 @@ def split(data: DataDir, options: SplitOptions) -> Parts:
     """The parts of a corpus that has folds. A test part of the corpus's own never trains or validates unasked."""
     parts = _divide(data, options, report=True)
     if untrained := _untrained(data, parts, options):
-        log.warning("leaving out %d classes that have no training data: %s", len(untrained), name_some(untrained))
-    return keep_classes(parts, set(parts["train"].classes))
+        fate = "are left out" if options.drop_untrained else "can only be missed"
+        log.warning("these classes %s, as they have no training data: %s", fate, name_some(untrained))
+    return _announced(_with_trained_classes(parts, options))
 
 
 def check_splits(data: DataDir, seed: int) -> None:
@@ -42,13 +43,25 @@ def check_splits(data: DataDir, seed: int) -> None:
         with concerning(f"when fold {fold} tests"):
             parts = _divide(data, options, report=False)
             _untrained(data, parts, options)
-            _with_classes(parts, set(parts["train"].classes))
+            _with_trained_classes(parts, options)
 
 
 def keep_classes(parts: Mapping[str, DataDir], classes: Collection[str]) -> Parts:
-    kept = _with_classes(parts, classes)
-    log.info(", ".join(f"{name}: {len(kept[name].clips)} clips" for name in PARTS if name in kept))
-    return kept
+    return _announced(_with_classes(parts, classes))
+
+
+def _announced(parts: Parts) -> Parts:
+    log.info(", ".join(f"{name}: {len(parts[name].clips)} clips" for name in PARTS if name in parts))
+    return parts
+
+
+def _with_trained_classes(parts: Parts, options: SplitOptions) -> Parts:
+    """The test part keeps the other classes too, unless the user drops them: a figure without them would flatter."""
+    trained = set(parts["train"].classes)
+    if options.drop_untrained or "test" not in parts:
+        return _with_classes(parts, trained)
+    others = {name: part for name, part in parts.items() if name != "test"}
+    return _with_classes(others, trained) | _with_classes({"test": parts["test"]}, parts["test"].classes)
 
 
 def _with_classes(parts: Mapping[str, DataDir], classes: Collection[str]) -> Parts:
@@ -117,7 +130,7 @@ def _validation_members(rest: DataDir, fold: str | None, options: SplitOptions) 
 
 
 def _untrained(data: DataDir, parts: Parts, options: SplitOptions) -> list[str]:
-    """The classes that would be tested or validated and not trained, if those may be left out.
+    """The classes that would be tested or validated and not trained, where that is no error.
 
     Among timed events and tags a class that few recordings hold is usual, and the other classes there are still needed.
     """

@@ -1,5 +1,6 @@
 """A small corpus of synthetic sounds, each drawn with its own pitch, tempo, level and background noise."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,10 +8,13 @@ import numpy as np
 import soundfile
 
 from aclib.core.errors import AclibError
-from aclib.io.atomic import atomic_folder
+from aclib.core.events import Event
+from aclib.io.atomic import atomic_folder, binary_output
 
 RATE = 16000
 MARK = ".synthetic"
+SCENE = (Event(1, 4.5, "siren"), Event(3, 6, "bird"), Event(8, 11, "engine"), Event(9.5, 12.5, "alarm"))
+SCENE_SECONDS = 14
 Random = np.random.Generator
 
 
@@ -86,3 +90,18 @@ def write_corpus(folder: Path, clips_per_class: int, seconds: float, seed: int) 
             for number in range(1, clips_per_class + 1):
                 samples = synthesize(label, seconds * random.uniform(0.7, 1.3), random)
                 soundfile.write(scratch / label / f"{number:03d}.wav", samples, RATE)
+
+
+def write_scene(path: Path, seed: int) -> None:
+    """Write a WAV file with the events of `SCENE`, equally loud, and 20 dB above a steady noise."""
+    random = np.random.default_rng(seed)
+    time = np.arange(SCENE_SECONDS * RATE) / RATE
+    mixed = 0.1 * _noise(time, random, 500, 2)
+    for event in SCENE:
+        first, last = round(event.onset * RATE), round(event.offset * RATE)
+        sound = SOUNDS[event.label](time[: last - first], random)
+        mixed[first:last] += sound / sound.std()
+    content = io.BytesIO()  # since a WAV file's header is filled in last, which a pipe does not allow
+    soundfile.write(content, 0.5 * mixed / np.abs(mixed).max(), RATE, format="WAV")
+    with binary_output(path) as file:
+        file.write(content.getvalue())

@@ -55,8 +55,12 @@ def score_clips(table: Table, truth: Truth, classes: Sequence[str] = (), allow_s
     unknown = sorted({label for own in truth.labels.values() for label in own} - set(classes))
     if truth.has_one_label_each and not is_sigmoid:
         if unknown:
-            raise AclibError(f"{table.name} has no scores for the classes {name_some(unknown)}")
-        return _accuracy(utterances, truth, classes)
+            message = f"{table.name} has no scores for the classes {name_some(unknown)}"
+            # Among timed events, a class too rare to be in the training data is usual.
+            if not truth.is_timed or all(label in unknown for (label,) in truth.labels.values()):
+                raise AclibError(message)
+            log.warning("%s; their clips count as mistakes", message)
+        return _accuracy(utterances, truth, [*classes, *unknown])
 
     pool = _maximum if is_sigmoid else _clip_posteriors
     probabilities = {utterance.key: pool(utterance) for utterance in utterances}

@@ -14,7 +14,7 @@ from aclib.core.timeline import Timeline
 from aclib.corpus.datadir import Stretch
 from aclib.scoring.detection import Reference, count_detections, detection_scores
 from aclib.scoring.psds import ThresholdSweep, sweep_scores
-from aclib.scoring.scores import Excerpt, Scores
+from aclib.scoring.scores import Excerpt, Figures, Scores
 from aclib.scoring.spans import TOLERANCE, Times
 from aclib.scoring.tags import score_tags
 
@@ -69,12 +69,25 @@ def score_detector(stretches: Sequence[Stretch], classes: Sequence[str], outputs
     if missing := sorted(stretches_of.keys() - detections.keys()):
         raise AclibError(f"the detector gave nothing for {name_some(missing)}")
     counts = count_detections(stretches, detections, classes, durations)
+    tags = score_tags(np.reshape(maxima, (-1, len(classes))), classes, [each.targets for each in references])
+    tags |= Scores(classes=list(classes))
+    if not any(reference.events for reference in references):
+        return _false_alarms_only(detection_scores(counts)) | tags
     return (
         detection_scores(counts)
         | sweep_scores(sweeps, {label: own.hours for label, own in counts.items()})
-        | score_tags(np.reshape(maxima, (-1, len(classes))), classes, [each.targets for each in references])
-        | Scores(classes=list(classes), timelines=_timelines(references, detections))
+        | tags
+        | Scores(timelines=_timelines(references, detections))
     )
+
+
+def _false_alarms_only(scores: Scores) -> Scores:
+    """Where no event is marked none can be matched, so an F1 of zero would say nothing of the detector."""
+
+    def kept(figures: Figures) -> Figures:
+        return Figures(false_alarms_per_hour=figures.false_alarms_per_hour, hours=figures.hours)
+
+    return Scores(kept(scores.overall), {label: kept(own) for label, own in scores.per_class.items()})
 
 
 def _sweep(

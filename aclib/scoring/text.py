@@ -30,15 +30,22 @@ def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) ->
 
 
 def describe_scores(scores: Scores) -> str:
-    """Return what `score` prints."""
+    """Return what `score` and `score-detector` print."""
     parts = _accuracy_parts(scores) if scores.clip_confusion else []
+    if scores.overall.hours is not None:
+        headings = ["detection", "segment F1 %", "event F1 %", "PSDS %", "false alarms/h", "events"]
+        names = ("segment_f1", "event_f1", "psds", "false_alarms_per_hour", "events")
+        parts.append(aligned([headings, *_rows_by_class(scores, names)]))
     if scores.overall.map is not None:
-        rows = [
-            [label, own.map, "-" if own.auc is None else own.auc, own.lwlrap, own.tagged]
-            for label, own in [("all classes", scores.overall), *scores.per_class.items()]
-        ]
+        rows = _rows_by_class(scores, ("map", "auc", "lwlrap", "tagged"))
         parts.append(aligned([["tags", "mAP %", "AUC %", "lwlrap %", "clips"], *rows]))
     return "\n\n".join(parts)
+
+
+def _rows_by_class(scores: Scores, names: Sequence[str]) -> list[list[object]]:
+    """Return a row for all classes together, and one for each class that has any of these figures."""
+    named = [(label, own.as_json()) for label, own in [("all classes", scores.overall), *scores.per_class.items()]]
+    return [[label, *(own.get(name, "-") for name in names)] for label, own in named if own.keys() & set(names)]
 
 
 def _accuracy_parts(scores: Scores) -> list[str]:

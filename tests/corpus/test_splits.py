@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from aclib.corpus.datadir import Clip, DataDir
+from aclib.corpus.datadir import Clip, DataDir, read_data_dir, stretches_of
 from aclib.corpus.folds import with_folds
 from tests.support.corpora import parts_of, prepared, stems, write_file, write_sounds
 from tests.support.stages import refused, run
@@ -141,14 +141,27 @@ def test_a_class_of_one_clip_is_refused_as_soon_as_folds_are_made():
     assert "left for owl; a class needs two or more source recordings" in message
 
 
-def test_an_event_of_one_recording_is_left_out_where_it_cannot_be_trained():
+def test_an_event_that_cannot_be_trained_is_still_tested():
     write_sounds(*(f"audio/{n}.wav" for n in range(10)))
     rows = "".join(f"{n}.wav,0,1,owl\n" for n in range(10)) + "0.wav,0,1,rare\n"
     data = prepared("auto", "audio", "--annotations", write_file("t.csv", rows), "--num-folds", 5)
     [rare_fold] = {clip.fold for clip in data.clips if clip.label == "rare"}
     assert "no training data: rare" in run("split-data", "--test-fold", rare_fold, "data", "split").stderr
+    assert "rare" in parts_of("data", "--test-fold", rare_fold)["test"].classes
+    assert "rare" not in parts_of("data", "--test-fold", rare_fold, "--drop-untrained")["test"].classes
     for fold in set(data.folds) - {rare_fold}:
         assert "rare" in parts_of("data", "--test-fold", fold)["train"].classes
+
+
+def test_parts_are_combined_with_their_stretches_and_only_once():
+    write_sounds(*(f"audio/{n}.wav" for n in range(10)))
+    rows = "file,onset,offset,label\n" + "".join(f"{n}.wav,0,0.5,owl\n" for n in range(9)) + "9.wav,,,\n"
+    data = prepared("auto", "audio", "--annotations", write_file("t.csv", rows), "--num-folds", 5)
+    run("split-data", "data", "split")
+    run("combine-data", "split/train", "split/valid", "split/test", "again")
+    assert stretches_of(read_data_dir("again")) == stretches_of(data)
+    assert run("label-kind", "again").stdout == "events\n"
+    assert "is already listed at data/" in refused("combine-data", "data", "split/test", "twice")
 
 
 def test_new_folds_spread_the_classes_of_tagged_sources():
