@@ -16,6 +16,8 @@ source "$recipes/utils/conf.sh"
 source "$recipes/utils/lanes.sh"
 # shellcheck source=recipes/steps/train.sh
 source "$recipes/steps/train.sh"
+# shellcheck source=recipes/steps/negatives.sh
+source "$recipes/steps/negatives.sh"
 
 esc_url=https://github.com/karoldvl/ESC-50/archive/master.zip
 links_best='' # a recipe that sets this keeps $exp/detector.mdl and $exp/classifier.mdl
@@ -27,15 +29,22 @@ download() {
   step 0 "$corpus" download ${md5:+--md5 "$md5"} "$url" "$corpus"
 }
 
-# prepare KIND [OPTION...]
-prepare() {
+# prepare_into DIR KIND [OPTION...]: writes a data directory of the corpus.
+prepare_into() {
   mkdir -p "$exp" && touch "$exp/.aclib-exp"
   configure prepare
-  step 0 ${corpus_inputs[@]+"${corpus_inputs[@]}"} "$exp/data" prepare-data ${config[@]+"${config[@]}"} \
-    ${annotation_options[@]+"${annotation_options[@]}"} ${corpus_options[@]+"${corpus_options[@]}"} "${@:2}" \
-    --seed "$seed" "$1" "$corpus" "$exp/data"
+  step 0 ${corpus_inputs[@]+"${corpus_inputs[@]}"} "$1" prepare-data ${config[@]+"${config[@]}"} \
+    ${annotation_options[@]+"${annotation_options[@]}"} ${corpus_options[@]+"${corpus_options[@]}"} "${@:3}" \
+    --seed "$seed" "$2" "$corpus" "$1"
+}
+
+# prepare KIND [OPTION...]: writes $exp/data, and sets label_kind to events, classes or tags.
+prepare() {
+  prepare_into "$exp/data" "$@"
+  if [[ -n $negatives ]]; then prepare_negatives; fi
   ((stop_stage > 0)) || exit 0
   [[ -f $exp/data/utt2fold ]] || die "$exp/data is missing; start at --stage 0"
+  label_kind=$(aclib label-kind "$exp/data")
 }
 
 # Sets fold_list to the test folds of this run. A corpus with a test part of its own has the one fold `test`.
@@ -52,7 +61,7 @@ choose_folds() {
 
 # use_fold FOLD: sets fold and split. The fold `all` tests on nothing.
 use_fold() {
-  fold=$1 split=$exp/splits/fold$1 built=' '
+  fold=$1 split=$exp/splits/fold$1 built=' ' timed_test=''
   configure split
   step 1 "$split" split-data ${config[@]+"${config[@]}"} --seed "$seed" --test-fold "${fold/#all/none}" "$exp/data" "$split"
 }
@@ -66,6 +75,7 @@ build() {
   dir=$(folder_of "$1")
   # shellcheck source=/dev/null
   source "$recipes/systems/$1.sh"
+  evaluate_detection "$dir"
   if [[ $fold == all ]]; then
     calibrate "$1"
   elif [[ -n $links_best && -z $is_calibrated && $fold == "${fold_list[0]}" ]]; then

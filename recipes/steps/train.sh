@@ -1,13 +1,15 @@
 # The parts that systems are made of. They use $split, the current fold's train, valid and test directories.
 # shellcheck shell=bash disable=SC2154
 
-# features NAME [BASE]: sets feats to the corpus's archive for conf/NAME.conf, which may amend conf/BASE.conf.
+# features [OPTION] NAME [BASE]: sets feats to the corpus's archive for conf/NAME.conf, which may amend conf/BASE.conf.
 features() {
+  local option=''
+  if [[ $1 == --* ]]; then option=$1 && shift; fi
   feats=$exp/feats/$1.h5
   [[ $extracted == *" $1 "* ]] && return
   extracted+="$1 "
   configure "${@:2}" "$1"
-  step 1 "$feats" extract-feats "${config[@]}" ${extract_options[@]+"${extract_options[@]}"} "$exp/data" "$feats"
+  step 1 "$feats" extract-feats "${config[@]}" ${option:+"$option"} ${allow_commands:+--allow-commands} "$exp/data" "$feats"
 }
 extracted=' '
 
@@ -27,18 +29,19 @@ train_network() {
     --valid "$split/valid/utt2label" "$3" "$split/train/utt2label" "$1/final.mdl"
 }
 
-# train_on_everything DIR CONF FEATS: writes DIR/final.mdl, and sets everything to the labels of train and valid.
+# Sets everything to one data directory of the fold's train and valid parts.
+join_train_and_valid() {
+  everything=$split/train
+  [[ -f $split/valid/utt2label ]] || return 0
+  everything=$split-train-valid
+  step 2 "$everything" combine-data "$split/train" "$split/valid" "$everything"
+}
+
+# train_on_everything DIR CONF FEATS: writes DIR/final.mdl, which learns from the validation data too.
 train_on_everything() {
-  local part scratch
-  everything=$split-labels
+  join_train_and_valid
   configure network "$2"
-  in_stage 2 || return 0
-  scratch=$everything.$HOSTNAME.${BASHPID:-$RANDOM}
-  for part in train valid; do
-    if [[ -f $split/$part/utt2label ]]; then cat "$split/$part/utt2label"; fi
-  done >"$scratch"
-  mv "$scratch" "$everything"
-  step 2 --input "$split" "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$everything" "$1/final.mdl"
+  step 2 "$1/final.mdl" nnet-train "${config[@]}" --seed "$seed" --valid none "$3" "$everything" "$1/final.mdl"
 }
 
 # evaluate DIR FORWARD_STAGE FEATS [PART]: writes DIR/PART.json, the scores of DIR/final.mdl on test or valid.
@@ -48,6 +51,15 @@ evaluate() {
   [[ -f $split/$part/utt2label ]] || return 0
   step "$number" "$1/$part-scores.h5" "$2" --keys "$split/$part/utt2label" "$1/final.mdl" "$3" "$1/$part-scores.h5"
   step "$number" --stdout "$1/$part.json" score --json "$1/$part-scores.h5" "$split/$part"
+}
+
+# evaluate_detection DIR: writes DIR/test-detection.json, the scores of DIR/final.mdl on whole recordings, if any
+# with timed events are held out. A recipe may name such a data directory in timed_test.
+evaluate_detection() {
+  local test=$timed_test
+  if [[ -z $test && $label_kind == events ]]; then test=$split/test; fi
+  [[ -n $test && -f $test/utt2label ]] || return 0
+  step 3 --stdout "$1/test-detection.json" score-detector --json ${allow_commands:+--allow-commands} "$1/final.mdl" "$test"
 }
 
 # train_ubm DIR FEATS [OPTION...]: writes DIR/ubm.mdl.

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 
 corpus='' exp=exp/$recipe systems=nn,dnn,hdnn folds='' quick='' stage=0 stop_stage=4 conf_dir='' seed=0 lanes=''
-url='' md5='' tables='' extract_options=() own_options='' own_usage='' folds_given=''
+url='' md5='' tables='' allow_commands='' own_options='' own_usage='' folds_given='' systems_given=''
 annotation_options=() corpus_options=() corpus_inputs=()
 
 die() {
@@ -25,7 +25,7 @@ Options:
   --columns ROLE=HEADING,...      Which columns of a table hold what, as for prepare-data.
   --encoding NAME   Of tables that are not UTF-8.
   --exp DIR         Where models, logs and results go.  [default: $exp]
-  --systems A,B     Of: ${known[*]%.sh}.  [default: $systems]
+  --systems A,B     Of: ${known[*]%.sh}.  [default: ${systems_usage:-$systems}]
   --folds 1,2       Test folds.  [default: ${folds:-all}]
   --quick           Small models and few epochs, as a smoke run.
   --stage N         Start at 0 data, 1 features, 2 training, 3 scores or 4 results.
@@ -56,6 +56,16 @@ add_corpus_input() {
 
 need_number() { [[ $2 =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "$1 takes a whole number, not '$2'"; }
 
+# use_systems A,B: sets systems and system_list.
+use_systems() {
+  local name
+  systems=$1
+  IFS=, read -ra system_list <<<"$systems"
+  for name in "${system_list[@]}"; do
+    [[ $name != */* && -f $recipes/systems/$name.sh ]] || die "no system '$name'; see --help"
+  done
+}
+
 parse_options() {
   local name given_md5 cluster='' words=("$@")
   while (($#)); do
@@ -65,7 +75,7 @@ parse_options() {
     case $name in
       -h | --help) usage && exit 0 ;;
       --quick) quick=yes && continue ;;
-      --allow-commands) extract_options+=("$name") && continue ;;
+      --allow-commands) allow_commands=yes && continue ;;
       --tables) need_own "$name" && tables=yes && continue ;;
       --*) ;;
       *) die "unexpected argument '$name'; see --help" ;;
@@ -73,7 +83,7 @@ parse_options() {
     case $name in
       --corpus) corpus=${1-} ;;
       --exp) exp=${1-} ;;
-      --systems) systems=${1-} ;;
+      --systems) systems=${1-} systems_given=yes ;;
       --folds) folds=${1-} folds_given=yes ;;
       --conf) conf_dir=${1-} ;;
       --stage) need_number "$name" "${1-}" && stage=$1 ;;
@@ -98,10 +108,8 @@ parse_options() {
   [[ ${ACLIB_DEVICE:-auto} =~ ^(auto|cpu|cuda)$ ]] || die "--device is auto, cpu or cuda"
   [[ -z $corpus || -e $corpus ]] || die "$corpus: no such file or folder"
   [[ -z $conf_dir ]] || check_conf_names "$cluster"
-  IFS=, read -ra system_list <<<"$systems"
-  for name in "${system_list[@]}"; do
-    [[ $name != */* && -f $recipes/systems/$name.sh ]] || die "no system '$name'; see --help"
-  done
+  use_systems "$systems"
+  check_negatives
   [[ $lanes != 0 && ${#lanes} -le 3 ]] || die "--lanes is 1 to 999"
   if [[ -n $cluster && -z ${ACLIB_SCHEDULER-} ]]; then
     aclib cluster --config "$cluster" bash "$recipes/$recipe/run.sh" "${words[@]}"
