@@ -17,8 +17,7 @@ def command(file: Path, seed: int) -> None:
       aclib make-demo-scene scene.wav > reference.tsv
     """
     from aclib.corpus.synthetic import SCENE, write_scene
-    from aclib.inference.event_formats import FORMATS
+    from aclib.inference.event_formats import Recording, Tsv
 
     write_scene(file, seed)
-    heading, line = FORMATS["dcase"]
-    options.print_text(heading + "".join(line(str(file), event) for event in SCENE))
+    options.print_text(Tsv().text([(Recording(str(file)), SCENE)]))
