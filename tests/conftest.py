@@ -11,6 +11,7 @@ from aclib.backend.cpu import CpuBackend
 from aclib.backend.cuda.backend import CudaBackend
 from aclib.backend.cuda.driver import shared_driver
 from tests.support.emulated_gpu import EmulatedDriver
+from tests.support.scenes import write_corpus
 from tests.support.stages import run
 
 settings.register_profile(
@@ -106,3 +107,16 @@ def plus(corpus):
     small = ("--channels", "16,32,32", "--batch-size", 16, "--learning-rate", 0.01, "--valid", "none")
     run("nnet-train", "--arch", "cnn-plus", *small, corpus / "logmel.h5", labels, corpus / "plus.mdl")
     return corpus / "plus.mdl"
+
+
+@pytest.fixture(scope="session")
+def detector(tmp_path_factory):
+    """A small sed model of synthetic tones, beside its data directory, split and logmel.h5."""
+    folder = write_corpus(tmp_path_factory.mktemp("detector"))
+    run("prepare-data", "auto", folder / "audio", folder / "data", "--annotations", folder / "events.tsv")
+    run("split-data", folder / "data", folder)
+    run("extract-feats", "--type", "logmel", "--num-mel-bins", 32, folder / "data", folder / "logmel.h5")
+    small = ("--channels", "8,16", "--hidden", 24, "--batch-size", 4, "--max-steps", 400, "--learning-rate", 0.01)
+    files = (folder / "logmel.h5", folder / "train", folder / "sed.mdl")
+    run("nnet-train", "--arch", "sed", *small, "--valid", folder / "valid", *files)
+    return folder / "sed.mdl"

@@ -11,8 +11,8 @@ from aclib.nnet.training.architectures.registry import ARCHITECTURES
 @click.option(
     "--arch",
     type=click.Choice(list(ARCHITECTURES)),
-    help="An MLP classifies frames, a CNN whole clips. cnn-plus is the most accurate, and has its own defaults for "
-    "the options below; see docs/training.md.  [default: mlp]",
+    help="An MLP classifies frames, a CNN whole clips, and sed finds overlapping events. cnn-plus and sed have their "
+    "own defaults for the options below; see docs/training.md.  [default: mlp]",
 )
 @click.option(
     "--hidden", type=options.Integers(1, may_be_empty=True), help="Dense layers.  [default: 1024,1024; cnn: none]"
@@ -66,6 +66,7 @@ from aclib.nnet.training.architectures.registry import ARCHITECTURES
     default=None,
     help="Draw classes equally often and judge by mean recall.  [default: if one is 10 times another]",
 )
+@click.option("--negatives", metavar="FEATS", help="sed: features of other sounds, which hold none of the classes.")
 @options.trust_features
 @options.training
 @options.precision
@@ -73,7 +74,7 @@ from aclib.nnet.training.architectures.registry import ARCHITECTURES
 @click.argument("labels")
 @click.argument("model")
 def command(feats: str, labels: str, model: str, init: str | None, valid: str | None, **settings: Any) -> None:
-    """Train a network on the utterances that LABELS lists.
+    """Train a network on the utterances that LABELS lists: a label file or a data directory.
 
     MODEL holds every step from audio to posteriors. A run that diverges or learns nothing writes no model.
 
@@ -82,8 +83,11 @@ def command(feats: str, labels: str, model: str, init: str | None, valid: str | 
       nnet-train --context 49 --dct 33 mfcc.h5 split/train/utt2label final.mdl
     """
     from aclib.corpus.session import SessionOptions
+    from aclib.inference.calibration import calibrate_on_validation
     from aclib.nnet.training.options import TrainingOptions
     from aclib.nnet.training.supervised import train_model
 
     session_options = options.taken(SessionOptions, settings)
-    train_model(feats, labels, model, TrainingOptions(**settings), session_options, valid, init)
+    train_model(
+        feats, labels, model, TrainingOptions(**settings), session_options, valid, init, calibrate_on_validation
+    )

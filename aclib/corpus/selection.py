@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,31 @@ from numpy.typing import NDArray
 from aclib.core.arrays import Indices, Mask, Matrix
 from aclib.core.errors import AclibError, name_some
 from aclib.core.targets import BACKGROUND, Targets, class_name
-from aclib.io.archive import Archive
-from aclib.io.records import Header
+from aclib.io.records import Header, Utterance
 from aclib.parallel.jobs import ordered_map
 from aclib.steps.chain import Chain
 from aclib.steps.provenance import Pair
 
 PIECE_FRAMES = 1000
 VALUES_WORTH_A_THREAD, MOST_THREADS = 100_000, 8
+
+
+class RandomAccess(Protocol):
+    """An archive, or a view of one with other keys."""
+
+    path: str
+    header: Header
+    keys: list[str]
+    lengths: Indices
+    starts: np.ndarray
+    margins: Indices
+
+    @property
+    def sources(self) -> list[str]: ...
+
+    def whole(self, index: int) -> Utterance: ...
+
+    def excerpt(self, index: int, first: int, last: int, context: tuple[int, int] = (0, 0)) -> Utterance: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,7 @@ class Pieces:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    archive: Archive
+    archive: RandomAccess
     pending: Chain  # steps that run on the frames as they are read
     positions: Indices  # in the archive
     targets: tuple[Targets, ...]
@@ -51,7 +68,7 @@ class Selection:
 
     @classmethod
     def of(
-        cls, archive: Archive, pending: Chain, labels: Mapping[str, str], classes: tuple[str, ...] | None = None
+        cls, archive: RandomAccess, pending: Chain, labels: Mapping[str, str], classes: tuple[str, ...] | None = None
     ) -> "Selection":
         """Select the keys that have one label each, in the archive's order. Background is then a class like any."""
         positions = [position for position, key in enumerate(archive.keys) if key in labels]
@@ -97,10 +114,13 @@ class Selection:
         return np.array([labels == (BACKGROUND,) for labels in self.labels])
 
     @cached_property
+    def class_number_of(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.classes)}
+
+    @cached_property
     def class_numbers(self) -> NDArray[np.int32]:
         """The place of each utterance's first label among the classes, or -1."""
-        number_of = {label: number for number, label in enumerate(self.classes)}
-        return np.array([number_of.get(labels[0], -1) for labels in self.labels], np.int32)
+        return np.array([self.class_number_of.get(labels[0], -1) for labels in self.labels], np.int32)
 
     @property
     def pairs(self) -> list[Pair]:
@@ -136,7 +156,7 @@ class Selection:
 
     def read(self, pieces: Pieces, number: int) -> Matrix:
         position = int(self.positions[pieces.owners[number]])
-        context = tuple(self.archive.margins[position]) if self.pending.needs_whole else self.pending.context
+        context = tuple(self.archive.margins[position].tolist()) if self.pending.needs_whole else self.pending.context
         excerpt = self.archive.excerpt(position, int(pieces.firsts[number]), int(pieces.lasts[number]), context)
         if not np.isfinite(excerpt.padded[:]).all():
             raise AclibError(f"{self.archive.path}: {excerpt.key} holds a value that is not finite")

@@ -1,7 +1,7 @@
 """What every trainer opens and closes: the device, the features with the steps that they still need, and the model."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -80,10 +80,21 @@ class Session:
     checkpoint: Checkpoint
     model_path: str
     resources: Resources
+    open_more: Callable[[str], Archive]  # further features, which stay open for as long as the session
 
     def select(self, labels_path: str, classes: tuple[str, ...] | None = None) -> Selection:
         """Return the keys of a label file or data directory, each with its one class."""
         return self._selected(labels_path, read_labels(labels_path), classes)
+
+    def select_stretches(self, labels_path: str, classes: tuple[str, ...] | None, negatives: str | None) -> Selection:
+        """Return the examined stretches of the labels, and of further features that hold none of the classes."""
+        from aclib.corpus.stretch_archive import select_stretches
+
+        others = self.open_more(negatives) if negatives else None
+        if others and _front_end_options(others) != _front_end_options(self.archive):
+            advice = f"make them with extract-feats --like {self.archive.path}"
+            raise AclibError(f"{negatives}: these features were made in another way than the training data's; {advice}")
+        return select_stretches(self.archive, self.pending, labels_path, classes, others)
 
     def select_keys(self, labels_path: str | None) -> Selection:
         """Return the keys for training without labels: those listed, or all."""
@@ -105,9 +116,19 @@ class Session:
         return replace(selection, threads=self.resources.jobs.threads)
 
 
+def _front_end_options(archive: Archive) -> list[tuple[str, dict]]:
+    return [(step.kind, step.options) for step in archive.header.steps]
+
+
 @contextmanager
-def open_session(feats: str, model_path: str, options: SessionOptions, start: Model | None = None) -> Iterator[Session]:
-    """With `start`, the features go through the steps of that model, but for its last."""
+def open_session(
+    feats: str,
+    model_path: str,
+    options: SessionOptions,
+    start: Model | None = None,
+    input_steps: Callable[[Header], list[Step]] = lambda _: [],
+) -> Iterator[Session]:
+    """With `start`, the features go through that model's earlier steps, and otherwise through `input_steps`."""
     check_model_output(model_path)
     if options.scheduler and not is_archive_path(feats):
         raise AclibError(f"{feats}: on a cluster, FEATS must be an HDF5 archive that the workers can read")
@@ -115,18 +136,27 @@ def open_session(feats: str, model_path: str, options: SessionOptions, start: Mo
     backend = CpuBackend(options.nj) if options.scheduler else backend_for(options.nj)
     checkpoint = Checkpoint(model_path, options.checkpoint_seconds, budget_is_given=options.memory_budget is not None)
     budget = options.memory_budget or backend.memory_budget
-    with random_access(feats, options.allow_commands) as archive, open_jobs(options.nj, options.scheduler) as jobs:
+    with ExitStack() as stack:
+
+        def open_features(specifier: str) -> Archive:
+            return stack.enter_context(random_access(specifier, options.allow_commands))
+
+        archive = open_features(feats)
+        jobs = stack.enter_context(open_jobs(options.nj, options.scheduler))
         steps = options.splicing_steps(archive.header)
         header = Chain(steps).header(archive.header)
-        earlier = header.steps
         if start:
             _, missing = missing_steps(header, archive.path, start, options.trust_features)
             with concerning(start.path):
                 steps += build_steps(missing[:-1], backend)
             earlier = start.steps[:-1]
+        else:
+            with concerning(archive.path):
+                steps += input_steps(header)
+            earlier = Chain(steps).header(archive.header).steps
         resources = Resources(backend_for if options.scheduler else lambda _: backend, jobs, budget)
         try:
-            yield Session(backend, archive, Chain(steps), earlier, checkpoint, model_path, resources)
+            yield Session(backend, archive, Chain(steps), earlier, checkpoint, model_path, resources, open_features)
         except TrainingError:
             checkpoint.remove()
             raise

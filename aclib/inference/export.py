@@ -7,6 +7,7 @@ from aclib import __version__
 from aclib.backend.cpu import CpuBackend
 from aclib.core.errors import AclibError, concerning
 from aclib.features.frontend import front_end_of
+from aclib.inference.rules.rule import RULES, classifier_of
 from aclib.io.atomic import binary_output
 from aclib.io.model import Model
 from aclib.steps.chain import Chain
@@ -30,13 +31,15 @@ def export_onnx(model: Model, path: str) -> None:
         if sum(values.nbytes for step in model.steps for values in step.arrays.values()) > LARGEST_BYTES:
             raise AclibError("an ONNX file holds at most 2 GB")
         chain = Chain(build_steps(model.steps[1:], CpuBackend(1)))
+        rule = RULES[classifier_of(chain).decision_rule](front_end, chain)
         x = front_end.to_onnx(graph, INPUT)
         for step in chain.steps:
             x = step.to_onnx(graph, x)
     metadata = {
         "classes": json.dumps(model.classes),
         "sample_rate": str(front_end.sample_rate),
-        "frame_shift": str(front_end.frame_shift * chain.stride),
+        "frame_shift": str(rule.frame_shift),
+        **rule.onnx_metadata(),
     }
     content = _serialized(graph, x, len(model.classes), metadata)
     with binary_output(path) as file:

@@ -7,7 +7,11 @@ from aclib.io.tsv import cell
 
 
 def as_tsv(name: str, prediction: Prediction, top: int, unknown: str | None) -> str:
-    runners_up = _likeliest(prediction, top)[1:]
+    """A detector's line has every tag that is present, where a classifier's has the `top` likeliest classes."""
+    if prediction.tags is None:
+        runners_up = _likeliest(prediction, top)[1:]
+    else:
+        runners_up = [(tag, prediction.probabilities[tag]) for tag in prediction.tags[1:]]
     answers = [(_label(prediction, unknown), prediction.probability), *runners_up]
     return "\t".join([cell(name), *(f"{cell(label)}\t{probability:.4f}" for label, probability in answers)]) + "\n"
 
@@ -21,7 +25,8 @@ def as_json(name: str, prediction: Prediction, top: int, unknown: str | None) ->
         "known": prediction.known,
         "top": [{"label": label, "probability": probability} for label, probability in _likeliest(prediction, top)],
     }
-    return json.dumps(fields) + "\n"
+    tags = {} if prediction.tags is None else {"tags": prediction.tags}
+    return json.dumps(fields | tags) + "\n"
 
 
 def _label(prediction: Prediction, unknown: str | None) -> str:

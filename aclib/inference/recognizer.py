@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -60,13 +61,13 @@ class Recognizer:
 
         with _working_on(audio):
             prediction = self.rule.classify(measured(self._samples(audio, rate)))
-        return prediction if highest - lowest > SILENT_SWING else Prediction.of_silence(self.classes)
+        return prediction if highest - lowest > SILENT_SWING else prediction.silenced()
 
-    def detect(self, audio: Audio, rate: int | None = None, **options: float | None) -> list[Event]:
+    def detect(self, audio: Audio, rate: int | None = None, **options: Any) -> list[Event]:
         """Find timed events. The options are the fields of `DetectionOptions`."""
         wanted = _detection_options(options)
         with _working_on(audio):
-            return sorted(self.rule.detect(self._samples(audio, rate), wanted, _name_of(audio)))
+            return sorted(self.rule.detect(self._samples(audio, rate), wanted, _name_of(audio), live=False))
 
     def follow(
         self, descriptor: int, options: DetectionOptions | None = None, raw: Pcm | None = None
@@ -74,9 +75,9 @@ class Recognizer:
         """Yield the events of a live stream, each as it ends."""
         with concerning("-"):
             samples = check_bandwidth(follow_audio(descriptor, self.sample_rate, raw), self._front_end, "-")
-            yield from self.rule.detect(samples, options or DetectionOptions(), "-")
+            yield from self.rule.detect(samples, options or DetectionOptions(), "-", live=True)
 
-    def timeline(self, audio: Audio, rate: int | None = None, **options: float | None) -> tuple[Matrix, list[Event]]:
+    def timeline(self, audio: Audio, rate: int | None = None, **options: Any) -> tuple[Matrix, list[Event]]:
         """Return the smoothed posteriors behind `detect`, `(frames, classes)` and zero in silence, and its events."""
         wanted = _detection_options(options)
         with _working_on(audio):
@@ -140,8 +141,10 @@ def _check_scale(samples: np.ndarray) -> None:
         )
 
 
-def _detection_options(options: dict[str, float | None]) -> DetectionOptions:
+def _detection_options(options: dict[str, Any]) -> DetectionOptions:
     names = [field.name for field in fields(DetectionOptions)]
     if unknown := [name for name in options if name not in names]:
         raise AclibError(f"there is no option {unknown[0]}; the options are {', '.join(names)}")
+    if options.get("onsets"):
+        raise AclibError("onsets are announced only in a live stream")
     return DetectionOptions(**options)

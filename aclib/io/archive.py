@@ -87,7 +87,7 @@ class Archive:
         length, (left, right) = int(self.lengths[index]), self.margins[index].tolist()
 
         def read(first: int, last: int) -> Matrix:
-            return self._rows(index, first - left, last - left)
+            return self.rows(index, first - left, last - left)
 
         padded = lazy_if_long(left + length + right, self.header.width, read)
         return Utterance(self.keys[index], padded, self.sources[index], float(self.starts[index]), (left, right))
@@ -98,7 +98,7 @@ class Archive:
         low, high = max(first - context[0], -left), min(last + context[1], length + right)
         start = float(self.starts[index]) + first * self.header.frame_shift
         margins = (int(first - low), int(high - last))
-        return Utterance(self.keys[index], self._rows(index, low, high), self.sources[index], start, margins)
+        return Utterance(self.keys[index], self.rows(index, low, high), self.sources[index], start, margins)
 
     def close(self) -> None:
         self._file.close()
@@ -122,7 +122,7 @@ class Archive:
                     yield self._utterance(index, rows[self.offsets[index] - base : self.offsets[index + 1] - base])
             first = last
 
-    def _rows(self, index: int, low: int, high: int) -> Matrix:
+    def rows(self, index: int, low: int, high: int) -> Matrix:
         """Return rows `low` to `high`, counted from the key's first frame, so that its left margin is negative."""
         base, length = self.offsets[index], int(self.lengths[index])
         left_start, right_start = self._context_starts[index]

@@ -1,6 +1,6 @@
 """A network's layers on input of any length, outside training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from aclib.nnet.layers.global_pool import GlobalPool
 from aclib.nnet.layers.layer import Pass
 from aclib.nnet.network import Network
 from aclib.nnet.sound import ClipOptions
+from aclib.steps.streaming import joined, with_edges
 
 ROWS_PER_PASS = 4096
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations
@@ -33,9 +34,14 @@ def embed_frames(network: Network, window: Matrix) -> Iterator[Array]:
 
 
 def embed_sequence(network: Network, frames: Matrix) -> Iterator[Array]:
-    """As `embed_frames` for a whole utterance, whose edge frames repeat."""
+    """As `embed_frames` for a whole utterance."""
+    return embed_frames(network, joined(with_context(network, [frames])))
+
+
+def with_context(network: Network, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
+    """Add the frames beyond both ends of an utterance that a network which does not pool will read."""
     context = context_rows(network) * network.stride
-    return embed_frames(network, np.pad(frames, ((context, context + network.stride - 1), (0, 0)), "edge"))
+    return with_edges(blocks, context, context + network.stride - 1, network.layout.edge)
 
 
 def embed_clip(network: Network, clip: ClipOptions, frames: Matrix) -> Array:

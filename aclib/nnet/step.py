@@ -1,6 +1,6 @@
 """A trained network as a step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Literal
 
@@ -11,7 +11,7 @@ from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
 from aclib.core.typed import from_json, to_json
 from aclib.io.records import StepRecord
-from aclib.nnet.embedding import context_rows, embed_clip, embed_frames, embed_short_clips
+from aclib.nnet.embedding import context_rows, embed_clip, embed_frames, embed_short_clips, with_context
 from aclib.nnet.familiarity import CENTROIDS, ORIGIN, familiarities
 from aclib.nnet.layers.layer import Pass
 from aclib.nnet.layout import Layout
@@ -32,7 +32,7 @@ class NetworkOptions(Layout):
     digest: str
     output: Literal["posteriors", "log-posteriors", "embeddings", "evidence"]
     temperature: float = 1.0
-    familiarity: Literal["centroids", "posteriors"] = "centroids"  # what it is measured by
+    familiarity: Literal["centroids", "posteriors", "none"] = "centroids"  # what it is measured by
 
 
 class NetworkStep(Classifier[NetworkOptions]):
@@ -66,6 +66,9 @@ class NetworkStep(Classifier[NetworkOptions]):
         frames = 0 if self.pools else context_rows(self.network) * self.stride
         return frames, frames
 
+    def padded(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
+        return with_context(self.network, blocks)
+
     def transform(self, window: Matrix) -> Matrix:
         if self.options.clip:
             return self._outputs(embed_clip(self.network, self.options.clip, window))
@@ -92,6 +95,9 @@ class NetworkStep(Classifier[NetworkOptions]):
         before, after = self.context
         count = graph("Div", graph("Add", graph.length(x), self.stride - 1), self.stride)
         frames = graph("Range", -before, graph("Add", graph("Mul", count, self.stride), after), 1)
+        if self.options.edge is not None:  # one such frame at either end, for `rows_at` to repeat
+            x = graph("Pad", x, [1, 0, 1, 0], self.options.edge)
+            frames = graph("Add", frames, 1)
         rows = self.network.embed_in_onnx(graph, graph.rows_at(x, frames))
         return graph("Gather", rows, graph("Add", graph("Range", 0, count, 1), before // self.stride))
 
@@ -106,6 +112,8 @@ class NetworkStep(Classifier[NetworkOptions]):
         return np.exp(logs) if output == "posteriors" else logs
 
     def _familiarities(self, embeddings: Array, log_posteriors: Matrix) -> Matrix:
+        if self.options.familiarity == "none":
+            return np.ones_like(log_posteriors)
         if self.options.familiarity == "posteriors":
             return np.exp(log_posteriors)
         width = self.network.embedding_width
@@ -115,14 +123,14 @@ class NetworkStep(Classifier[NetworkOptions]):
 
 
 def record_of(network: Network, history: History, familiarity_arrays: dict[str, Matrix] | None = None) -> StepRecord:
-    """Return the network as a saved step. Without the arrays, its posteriors stand in for familiarity."""
+    """Return the network as a saved step. Without the arrays, every sound counts as familiar."""
     weights, layout = network.weights(), network.layout
     options = NetworkOptions(
         **vars(layout),
         embedding_width=network.embedding_width,
         digest=digest(weights),
         output="posteriors" if layout.classes else "embeddings",
-        familiarity="centroids" if familiarity_arrays else "posteriors",
+        familiarity="centroids" if familiarity_arrays else "none",
     )
     return StepRecord(
         NetworkStep.kind,

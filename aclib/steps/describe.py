@@ -65,9 +65,8 @@ def as_text(description: Mapping[str, Any]) -> str:
             for name, value in step["options"].items()
             if name not in ("classes", "architecture") and (value or name == "dct")
         )
-        lines.append(
-            f"step {number}: {step['options'].get('architecture', step['kind'])}, {step['input_width'] or 'audio'} to {step['output_width']}: {options}"
-        )
+        name = step["options"].get("architecture", step["kind"])
+        lines.append(f"step {number}: {name}, {step['input_width'] or 'audio'} to {step['output_width']}: {options}")
     return "\n".join(lines)
 
 

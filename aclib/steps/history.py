@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from aclib.core import limits
 from aclib.core.errors import concerning
+from aclib.core.events import Seconds
 from aclib.core.typed import Json, from_json, to_json
 from aclib.io.records import StepRecord
 
@@ -18,9 +20,25 @@ class Epoch:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """How one class's probabilities become events and tags, where classes are independent."""
+
+    threshold: float  # that an event must reach
+    tag_threshold: float  # that a clip must reach somewhere
+    smoothing: Seconds  # over which probabilities are averaged first
+    peak_share: float  # an event lasts while it keeps this share of the highest probability nearby
+    peak_reach: Seconds  # which means this near
+
+    def __post_init__(self) -> None:
+        for seconds in (self.smoothing, self.peak_reach):
+            limits.check("the reach of a decision in seconds", seconds, limits.DECISION_SECONDS)
+
+
+@dataclass(frozen=True)
 class Calibration:
     clips: int  # that it was measured on
     familiarity: float  # the least that a sound needs to count as known
+    decisions: tuple[Decision, ...] = ()  # of each class of a detector
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,7 @@ class History:
     best_epoch: int = 0
     likelihoods: tuple[float, ...] = ()  # per frame, in each pass of EM
     median_frames: int = 0  # of the sounds
+    event_seconds: tuple[Seconds, ...] = ()  # of each class of a detector: its median event, or 0 if untimed
     frame_shift: float | None = None  # of the step's input, in seconds
     calibration: Calibration | None = None
 

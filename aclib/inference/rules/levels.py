@@ -81,7 +81,7 @@ class HissGate(Sliding):
 
 
 class BesideLevels(Sliding):
-    """A frame step that passes the levels on. It repeats its own input's edge frames, as it did in training."""
+    """A frame step that passes the levels on. It pads its own input, as it did in training."""
 
     def __init__(self, step: Step) -> None:
         self._step = step
@@ -93,6 +93,9 @@ class BesideLevels(Sliding):
     @property
     def stride(self) -> int:
         return self._step.stride
+
+    def padded(self, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
+        return self._step.padded(blocks)
 
     def transform(self, window: Matrix) -> Matrix:
         outputs = finite(self._step.transform(np.ascontiguousarray(window[:, :SHARP_LEVEL])))

@@ -11,12 +11,13 @@ from aclib.core.arrays import Matrix, Samples
 from aclib.core.errors import AclibError, concerning
 from aclib.core.events import Event
 from aclib.core.registry import Registry
+from aclib.corpus.selection import Selection
 from aclib.features.frontend import FrontEnd
-from aclib.inference.options import DetectionOptions
+from aclib.inference.options import Aim, DetectionOptions
 from aclib.inference.prediction import Prediction
 from aclib.io.archive import Archive
 from aclib.io.model import Model
-from aclib.io.records import Header, StepRecord
+from aclib.io.records import StepRecord
 from aclib.steps.chain import Chain
 from aclib.steps.classifier import EVIDENCE, Classifier
 from aclib.steps.history import History
@@ -26,18 +27,20 @@ from aclib.steps.registry import build_steps
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A model, and the labels of keys that it was not trained on."""
+    """A model, and data that it was not trained on."""
 
     model: Model
-    labels_path: str
+    data: Selection
 
-    def chain(self, header: Header, name: str, backend: Backend) -> Chain:
-        """Return the steps from such features to evidence, without any earlier calibration's temperature."""
-        _, missing = missing_steps(header, name, self.model)
+    def chain(self, backend: Backend) -> Chain:
+        """Return the steps from the data's features to evidence, without any earlier calibration's temperature."""
+        _, missing = missing_steps(self.data.archive.header, self.data.archive.path, self.model)
         return evidence_chain(self.model.path, [*missing[:-1], missing[-1].tempered(1)], backend)
 
 
 class DecisionRule(ABC):
+    calibrates_on_validation = False  # whether training ends by calibrating on its validation data
+
     def __init__(self, front_end: FrontEnd, chain: Chain) -> None:
         """`chain` follows the front end, and gives each class's log score and then each one's familiarity."""
         self.front_end = front_end
@@ -59,20 +62,35 @@ class DecisionRule(ABC):
         """Pool a clip's scores over time, and decide."""
 
     @abstractmethod
-    def detect(self, samples: Iterable[Samples], options: DetectionOptions, name: str) -> Iterator[Event]:
-        """Yield each event once it has ended. An empty block is a pause in a live stream, which changes no event."""
+    def detect(self, samples: Iterable[Samples], options: DetectionOptions, name: str, live: bool) -> Iterator[Event]:
+        """Yield each event once it has ended. In a live stream an empty block is a pause."""
 
     @abstractmethod
     def timeline(self, samples: Iterable[Samples], options: DetectionOptions) -> tuple[Matrix, list[Event]]:
         """Return the smoothed probabilities behind `detect`, `(frames, classes)`, and its events."""
 
+    def onnx_metadata(self) -> dict[str, str]:
+        """Return what another runtime needs to decide as this rule does."""
+        return {}
+
     @classmethod
     @abstractmethod
-    def calibrated(cls, record: StepRecord, folds: Sequence[HeldOut], archive: Archive, backend: Backend) -> StepRecord:
+    def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
+        """Read held-out labels for a model of these classes."""
+
+    @classmethod
+    @abstractmethod
+    def calibrated(cls, record: StepRecord, folds: Sequence[HeldOut], backend: Backend, aim: Aim) -> StepRecord:
         """Return the classifier with the settings that suit the held-out predictions."""
 
 
-RULES = Registry[DecisionRule]("decision rule", {"one-class": "aclib.inference.rules.one_class.rule:OneClass"})
+RULES = Registry[DecisionRule](
+    "decision rule",
+    {
+        "one-class": "aclib.inference.rules.one_class.rule:OneClass",
+        "each-class": "aclib.inference.rules.each_class.rule:EachClass",
+    },
+)
 
 
 def evidence_chain(path: str, records: Sequence[StepRecord], backend: Backend) -> Chain:

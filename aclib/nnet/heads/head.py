@@ -91,6 +91,7 @@ HEADS = Registry[Head](
     {
         "softmax": "aclib.nnet.heads.softmax:SoftmaxHead",
         "centroids": "aclib.nnet.heads.centroids:CentroidHead",
+        "sigmoid": "aclib.nnet.heads.sigmoid:SigmoidHead",
     },
 )
 

@@ -115,6 +115,10 @@ LAYERS = Registry[Layer](
         "dense": "aclib.nnet.layers.dense:Dense",
         "conv-block": "aclib.nnet.layers.conv_block:ConvBlock",
         "global-pool": "aclib.nnet.layers.global_pool:GlobalPool",
+        "flatten": "aclib.nnet.layers.flatten:Flatten",
+        "norm-relu": "aclib.nnet.layers.norm_relu:NormRelu",
+        "time-conv": "aclib.nnet.layers.time_conv:TimeConv",
+        "residual": "aclib.nnet.layers.residual:Residual",
     },
 )
 

@@ -64,5 +64,5 @@ def inherited_history(start: StepRecord, own: History) -> History:
         own,
         fitted=as_sources(own_pairs | under_any_class(as_pairs(earlier.fitted), confirmed=own_pairs)),
         pretrained=earlier.pretrained,
-        calibration=earlier.calibration,
+        calibration=earlier.calibration and replace(earlier.calibration, decisions=()),
     )

@@ -30,6 +30,7 @@ class TrainingOptions:
     max_steps: int | None = None
     batch_size: int | None = None
     balance: bool | None = None
+    negatives: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:

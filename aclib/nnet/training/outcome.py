@@ -30,6 +30,14 @@ class Outcome:
     validation: Validation | None
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What a model needs beside its weights."""
+
+    familiarity_arrays: dict[str, Matrix]  # none if it does not measure familiarity
+    event_seconds: tuple[float, ...] = ()  # of a detector: each class's typical event
+
+
 def judge_classifier(outcome: Outcome, pieces: Pieces) -> dict[str, Matrix]:
     """Fail if a network of exclusive classes has learned nothing, and return the arrays to measure familiarity by."""
     sample = Sample(outcome.network, outcome.train, pieces)

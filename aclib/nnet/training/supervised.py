@@ -1,5 +1,6 @@
 """Supervised training, from labelled features to a network step."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
@@ -13,7 +14,7 @@ from aclib.corpus.selection import Selection
 from aclib.corpus.session import Session, SessionOptions, open_session
 from aclib.features.normalize import mean_and_scale
 from aclib.io.checkpoint import Checkpoint
-from aclib.io.model import read_model
+from aclib.io.model import Model, read_model
 from aclib.io.records import StepRecord
 from aclib.nnet.heads.head import LossSettings
 from aclib.nnet.layout import Layout
@@ -46,16 +47,20 @@ def train_model(
     session_options: SessionOptions,
     valid: str | None = None,
     init: str | None = None,
+    calibrate: Callable[[Model, Selection, Backend], Model] | None = None,
 ) -> None:
-    """Do all that nnet-train does: the arguments are its own."""
+    """Do all that nnet-train does. `calibrate` gets the trained model with its validation data, if there is any."""
     start_model = read_model(init, [NetworkStep.kind]) if init else None
     start = start_model.last if start_model else None
     with concerning(init) if init else nullcontext():
         architecture = architecture_for(options, start)
-    with open_session(feats, model_path, session_options, start_model) as session:
+    with open_session(feats, model_path, session_options, start_model, architecture.input_steps) as session:
         train, held_out = select_data(session, architecture, labels, valid, start)
         budget = session.resources.budget
-        session.finish(train_network(session.backend, train, held_out, architecture, budget, start, session.checkpoint))
+        record = train_network(session.backend, train, held_out, architecture, budget, start, session.checkpoint)
+        if calibrate and held_out:
+            record = calibrate(Model(model_path, (*session.earlier, record)), held_out, session.backend).last
+        session.finish(record)
 
 
 def architecture_for(options: TrainingOptions, start: StepRecord | None = None) -> Architecture:
@@ -137,7 +142,7 @@ def fit(
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)
     position = trainer.run()
-    familiarity_arrays = architecture.conclude(Outcome(network, position, train, batches, validation))
+    findings = architecture.conclude(Outcome(network, position, train, batches, validation))
     log.info("keeping epoch %d", position.best_epoch)
 
     history = History(
@@ -147,9 +152,12 @@ def fit(
         epochs=position.epochs,
         best_epoch=position.best_epoch,
         median_frames=train.median_frames,
+        event_seconds=findings.event_seconds,
         frame_shift=train.header.frame_shift,
     )
-    return record_of(network, fine_tuning.inherited_history(start, history) if start else history, familiarity_arrays)
+    return record_of(
+        network, fine_tuning.inherited_history(start, history) if start else history, findings.familiarity_arrays
+    )
 
 
 def _announce(settings: Settings, train: Selection, valid: Selection | None) -> None:

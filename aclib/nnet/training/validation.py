@@ -7,6 +7,7 @@ import numpy as np
 from aclib.backend.base import Array
 from aclib.corpus.selection import Selection
 from aclib.nnet.embedding import ROWS_PER_PASS, embed_clip, embed_sequence
+from aclib.nnet.heads.head import Metric
 from aclib.nnet.layers.layer import Pass
 from aclib.nnet.network import Network
 from aclib.nnet.training.batches import BatchSource
@@ -24,11 +25,14 @@ class Validation:
 
     def score(self, by_recall: bool) -> float:
         """Return the head's metric in percent; `by_recall` gives every class the same weight."""
+        return self.measured(by_recall).result()
+
+    def measured(self, by_recall: bool) -> Metric:
         head = self._network.head
         metric = head.metric(self.data, self._rows, by_recall)
         for embeddings in self._embeddings():
             metric.add(head.logits(embeddings, Pass(len(embeddings))))
-        return metric.result()
+        return metric
 
     def _embeddings(self) -> Iterator[Array]:
         network = self._network

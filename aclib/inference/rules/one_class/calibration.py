@@ -7,15 +7,11 @@ import numpy as np
 
 from aclib.backend.base import Backend
 from aclib.backend.cpu.losses import CpuLosses
-from aclib.core.errors import AclibError, name_some
+from aclib.core.errors import AclibError
 from aclib.core.progress import log, tracked
-from aclib.core.targets import class_name
-from aclib.corpus.labels import read_labels
 from aclib.inference.rules.rule import HeldOut
-from aclib.io.archive import Archive
 from aclib.io.records import StepRecord
 from aclib.steps.history import Calibration, History
-from aclib.steps.provenance import Seen
 
 REJECTED_SHARE = 0.1  # of the held-out clips that were classified rightly
 LEEWAY = 0.9  # a sound within a recording is less typical than a clip of it
@@ -30,17 +26,11 @@ class Answer:
     truth: int
 
 
-def held_out_answers(fold: HeldOut, archive: Archive, backend: Backend) -> Iterator[Answer]:
-    model, labels = fold.model, read_labels(fold.labels_path)
-    classes = [class_name(label) for label in model.classes]
-    if unknown := sorted(set(labels.values()) - set(classes)):
-        raise AclibError(f"{model.path} does not know the classes {name_some(unknown)}")
-    chain = fold.chain(archive.header, archive.path, backend)
-    seen = Seen(model.steps)
-    for utterance in tracked(archive.table().only(labels).utterances, model.path, len(labels), "utterances"):
-        truth = classes.index(labels[utterance.key])
-        if seen.includes(utterance.source, classes[truth]):
-            raise AclibError(f"{model.path} was trained on the source recording of {utterance.key}")
+def held_out_answers(fold: HeldOut, backend: Backend) -> Iterator[Answer]:
+    data, chain = fold.data, fold.chain(backend)
+    clips = zip(data.positions.tolist(), data.class_numbers.tolist(), strict=True)
+    for position, truth in tracked(clips, fold.model.path, len(data), "utterances"):
+        utterance = data.archive.whole(position)
         rows = chain.frames_of(utterance).astype(np.float64)
         weights = chain.steps[0].frame_weights(utterance.frames)[:: chain.stride][: len(rows)]
         scores, familiarities = np.split(np.average(rows, axis=0, weights=weights), 2)

@@ -6,18 +6,20 @@ import numpy as np
 
 from aclib.backend.base import Backend
 from aclib.core.arrays import Matrix, Samples
+from aclib.core.errors import AclibError, concerning
 from aclib.core.events import Event
 from aclib.core.progress import log
-from aclib.core.targets import is_background
-from aclib.inference.options import DetectionOptions
+from aclib.core.targets import class_name, is_background
+from aclib.corpus.selection import Selection
+from aclib.inference.options import Aim, DetectionOptions
 from aclib.inference.prediction import Prediction, ranked
 from aclib.inference.rules.levels import AUDIBLE
-from aclib.inference.rules.one_class.calibration import calibrated, held_out_answers
 from aclib.inference.rules.one_class.events import EventFinder
 from aclib.inference.rules.one_class.evidence import Evidence
 from aclib.inference.rules.rule import DecisionRule, HeldOut, finite
 from aclib.io.archive import Archive
 from aclib.io.records import StepRecord
+from aclib.steps.chain import Chain
 from aclib.steps.classifier import Classifier
 from aclib.steps.streaming import joined
 
@@ -40,7 +42,10 @@ class OneClass(DecisionRule):
             label, probabilities[label], probabilities, familiarity, familiarity >= self.least_familiarity
         )
 
-    def detect(self, samples: Iterable[Samples], options: DetectionOptions, name: str) -> Iterator[Event]:
+    def detect(self, samples: Iterable[Samples], options: DetectionOptions, name: str, live: bool) -> Iterator[Event]:
+        """A file goes the way of a live stream, so that both give the same bits."""
+        if options.onsets:
+            raise AclibError("only a sed model announces onsets; others know an onset only once the event has ended")
         evidence, finder = self.detector(options)
         yield from finder.events(evidence.rows(samples))
         if finder.loudest > DIGITAL_SILENCE_DB and not finder.heard_any:
@@ -54,8 +59,20 @@ class OneClass(DecisionRule):
         return self.posteriors(rows) * rows[:, [AUDIBLE]], list(finder.events([rows]))
 
     @classmethod
-    def calibrated(cls, record: StepRecord, folds: Sequence[HeldOut], archive: Archive, backend: Backend) -> StepRecord:
-        return calibrated(record, [answer for fold in folds for answer in held_out_answers(fold, archive, backend)])
+    def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
+        from aclib.corpus.labels import read_labels
+
+        labels = read_labels(labels_path)
+        with concerning(labels_path):
+            return Selection.of(archive, Chain(), labels, tuple(map(class_name, classes)))
+
+    @classmethod
+    def calibrated(cls, record: StepRecord, folds: Sequence[HeldOut], backend: Backend, aim: Aim) -> StepRecord:
+        from aclib.inference.rules.one_class.calibration import calibrated, held_out_answers
+
+        if aim != Aim():
+            raise AclibError("only a sed model can be calibrated for a precision or a false-alarm rate")
+        return calibrated(record, [answer for fold in folds for answer in held_out_answers(fold, backend)])
 
     def detector(self, options: DetectionOptions) -> tuple[Evidence, EventFinder]:
         typical_frames = max(1, self.history.median_frames)

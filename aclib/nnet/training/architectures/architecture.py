@@ -12,6 +12,7 @@ from aclib.core.errors import AclibError
 from aclib.core.typed import Json
 from aclib.corpus.selection import Pieces, Selection
 from aclib.corpus.session import Session
+from aclib.io.records import Header
 from aclib.nnet.heads.centroids import CentroidHead
 from aclib.nnet.heads.softmax import SoftmaxHead
 from aclib.nnet.layers.dense import Dense
@@ -20,7 +21,8 @@ from aclib.nnet.network import Network
 from aclib.nnet.sound import ClipOptions
 from aclib.nnet.training.batches import BatchSource
 from aclib.nnet.training.options import Settings, TrainingOptions
-from aclib.nnet.training.outcome import Outcome, judge_classifier
+from aclib.nnet.training.outcome import Findings, Outcome, judge_classifier
+from aclib.steps.step import Step
 
 Value = TypeVar("Value")
 
@@ -40,11 +42,18 @@ class Architecture(ABC):
     relu_dropout = 0.3
     label_smoothing = 0.0
     fewest_epochs = 10
+    takes_negatives = False
 
     def __init__(self, options: TrainingOptions) -> None:
+        if options.negatives and not self.takes_negatives:
+            raise AclibError("--negatives goes with --arch sed; for a classifier, put them in a class named background")
         self.options = options
 
     # The data
+
+    def input_steps(self, header: Header) -> list[Step]:
+        """Return the steps that the model needs between such features and its network."""
+        return []
 
     def select(self, session: Session, labels_path: str, classes: tuple[str, ...] | None = None) -> Selection:
         """Read the labels in the form that the head learns from."""
@@ -101,9 +110,9 @@ class Architecture(ABC):
         has_sigmoids = "sigmoid" in layout.option_of("hidden", "activation")
         class_sizes = self.class_sizes(data, layout)
         examples = sum(class_sizes)
-        batch_size = options.batch_size or self.batch_size(examples)
+        batch_size = options.batch_size or self.batch_size(data, layout, examples)
         schedule = options.schedule or ("cosine" if uses_adam else "newbob")
-        epochs, crops = self.epochs_and_crops(examples, batch_size)
+        epochs, crops = self.epochs_and_crops(data, examples, batch_size)
         epochs = options.max_epochs or (NEWBOB_EPOCHS if schedule == "newbob" else epochs)
         if options.max_steps:
             steps_per_epoch = math.ceil(examples * crops / batch_size)
@@ -125,12 +134,12 @@ class Architecture(ABC):
             crops=crops,
         )
 
-    def batch_size(self, examples: int) -> int:
+    def batch_size(self, data: Selection, layout: Layout, examples: int) -> int:
         """Return the power of two, from 32 to 1,024, that gives an epoch at least 100 steps."""
         largest_power = 1 << int(math.log2(max(1, examples // 100)))
         return min(1024, max(32, largest_power))
 
-    def epochs_and_crops(self, examples: int, batch_size: int) -> tuple[int, int]:
+    def epochs_and_crops(self, data: Selection, examples: int, batch_size: int) -> tuple[int, int]:
         """Return the number of epochs, and of draws of each example in one. A small corpus needs more epochs."""
         for_enough_steps = math.ceil(FEWEST_STEPS * batch_size / examples)
         return min(MOST_EPOCHS, max(self.fewest_epochs, for_enough_steps)), 1
@@ -147,9 +156,16 @@ class Architecture(ABC):
         pieces = self.pieces(data, network.layout)
         return BatchSource(network, data, pieces, settings.batch_size, budget, settings.seed, settings.balance)
 
-    def conclude(self, outcome: Outcome) -> dict[str, Matrix]:
-        """Fail if the network has learned nothing, and return the arrays to measure familiarity by."""
-        return judge_classifier(outcome, self.pieces(outcome.train, outcome.network.layout))
+    def conclude(self, outcome: Outcome) -> Findings:
+        """Fail if the network has learned nothing, and return what else its model needs."""
+        return Findings(judge_classifier(outcome, self.pieces(outcome.train, outcome.network.layout)))
+
+
+def in_epochs(steps: float, examples: int, batch_size: int, epochs: int) -> tuple[int, int]:
+    """Divide so many steps into about so many epochs. Return their number, and the draws of each example in one."""
+    draws = steps * batch_size / examples
+    crops = max(1, round(draws / epochs))
+    return max(1, round(draws / crops)), crops
 
 
 def hidden_layers(sizes: Sequence[int], activation: str) -> list[Json]:

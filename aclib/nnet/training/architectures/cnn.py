@@ -65,7 +65,7 @@ class Cnn(Architecture):
     def clip(self, data: Selection) -> ClipOptions:
         return ClipOptions(self.options.clip_frames or int(np.clip(data.median_frames, *CLIP_FRAMES_RANGE)))
 
-    def batch_size(self, examples: int) -> int:
+    def batch_size(self, data: Selection, layout: Layout, examples: int) -> int:
         return min(BATCH_SIZE, examples)
 
     def augments(self, data: Selection) -> bool:

@@ -10,6 +10,7 @@ from aclib.corpus.selection import Selection
 from aclib.features.logmel import log_offset_of
 from aclib.nnet.layers.global_pool import GlobalPool
 from aclib.nnet.sound import ClipOptions
+from aclib.nnet.training.architectures.architecture import in_epochs
 from aclib.nnet.training.architectures.cnn import BATCH_SIZE, Cnn
 from aclib.nnet.training.crops import SoundCropSource
 
@@ -38,11 +39,9 @@ class CnnPlus(Cnn):
         frames = self.options.clip_frames or int(np.clip(median, *CLIP_FRAMES_RANGE))
         return ClipOptions(frames, log_offset=log_offset_of(data.header))
 
-    def epochs_and_crops(self, examples: int, batch_size: int) -> tuple[int, int]:
+    def epochs_and_crops(self, data: Selection, examples: int, batch_size: int) -> tuple[int, int]:
         steps = min(steps_for(examples), self.options.max_steps or math.inf)
-        draws = steps * batch_size / examples
-        crops = max(1, round(draws / EPOCHS))
-        return max(1, round(draws / crops)), crops
+        return in_epochs(steps, examples, batch_size, EPOCHS)
 
     def balances(self, data: Selection, class_sizes: Sequence[int]) -> bool:
         return super().balances(data, class_sizes) or bool(data.is_background.any())

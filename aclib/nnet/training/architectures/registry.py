@@ -13,5 +13,6 @@ ARCHITECTURES: "Registry[Architecture]" = Registry(
         "mlp": "aclib.nnet.training.architectures.mlp:Mlp",
         "cnn": "aclib.nnet.training.architectures.cnn:Cnn",
         "cnn-plus": "aclib.nnet.training.architectures.cnn_plus:CnnPlus",
+        "sed": "aclib.nnet.training.architectures.sed:Sed",
     },
 )
