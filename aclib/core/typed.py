@@ -18,6 +18,8 @@ def to_json(instance: Any) -> Json:
 
 def from_json(kind: type[Typed], values: Json) -> Typed:
     """Build a dataclass, checking every value against its field's annotation."""
+    if not isinstance(values, dict):
+        raise AclibError(f"damaged: {repr(values)[:80]} stands where named values belong")
     declared = {field.name: field for field in fields(cast(Any, kind))}
     for name in values:
         if name not in declared:
@@ -29,26 +31,24 @@ def from_json(kind: type[Typed], values: Json) -> Typed:
 
 
 def _converted(name: str, annotation: Any, value: Any) -> Any:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if annotation is Any:
+    if annotation is Any or (annotation in (bool, int, str) and type(value) is annotation):
         return value
+    if annotation is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (UnionType, Union):  # always `X | None`
         (wanted,) = (argument for argument in arguments if argument is not NoneType)
         return None if value is None else _converted(name, wanted, value)
     if origin is Literal and value in arguments:
         return value
-    if origin is tuple and isinstance(value, list):
-        if arguments[0] is str and set(map(type, value)) <= {str}:
-            return tuple(value)  # a model may list a million recordings
-        return tuple(_converted(name, arguments[0], item) for item in value)
+    if origin in (tuple, list) and isinstance(value, list):
+        if arguments[0] in (str, int) and set(map(type, value)) <= {arguments[0]}:
+            return origin(value)  # a model may list a million recordings
+        return origin(_converted(name, arguments[0], item) for item in value)
     if origin is dict and isinstance(value, dict):
         return {key: _converted(name, arguments[1], item) for key, item in value.items()}
     if is_dataclass(annotation) and isinstance(value, dict):
         return from_json(cast(type, annotation), value)
-    if annotation is float and type(value) in (int, float) and math.isfinite(value):
-        return float(value)
-    if annotation in (bool, int, str) and type(value) is annotation:
-        return value
     raise AclibError(f"damaged: {name} cannot be {repr(value)[:80]}")
 
 

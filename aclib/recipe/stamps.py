@@ -1,13 +1,14 @@
 """Knowing whether a recipe's output is current: a stamp beside it records what it was made from."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
 from aclib import __version__
+from aclib.core.errors import AclibError
+from aclib.core.typed import from_json, to_json
 from aclib.io.atomic import atomic_path
 from aclib.io.media import size_and_time
 from aclib.io.overwriting import content_fingerprint, hash_of
@@ -59,8 +60,8 @@ def stamp_path(output: Path) -> Path:
 def last_stamp(output: Path) -> Stamp | None:
     """Return the stamp of the last step that wrote the output, whatever has become of it since."""
     try:
-        return msgspec.json.decode(stamp_path(output).read_bytes(), type=Stamp)
-    except (FileNotFoundError, msgspec.DecodeError):
+        return from_json(Stamp, json.loads(stamp_path(output).read_bytes()))
+    except (FileNotFoundError, ValueError, RecursionError, AclibError):
         return None
 
 
@@ -72,7 +73,7 @@ def read_stamp(output: Path) -> Stamp | None:
 
 def write_stamp(output: Path, stamp: Stamp) -> None:
     with atomic_path(stamp_path(output)) as scratch:
-        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(stamp), indent=1))
+        scratch.write_text(json.dumps(to_json(stamp), indent=1))
 
 
 def stamped_output(path: Path) -> Path | None:

@@ -115,7 +115,8 @@ def _timelines(stretches: Sequence[Reference], detections: Mapping[str, Sequence
         offset = min(stretch.offset, onset + longest)
         if timelines and timelines[-1].recording == stretch.recording and timelines[-1].offset > onset:
             continue
-        sides = stretch.targets.events, stretch.judged(Timeline(detections[stretch.recording]))
+        whole = Timeline(stretch.targets.events).between(stretch.onset, stretch.offset)  # none runs on for ever
+        sides = whole, stretch.judged(Timeline(detections[stretch.recording]))
         marked, detected = ([each for each in side if each.onset < offset and each.offset > onset] for side in sides)
         timelines.append(Excerpt(stretch.recording, onset, offset, marked, detected))
     return timelines

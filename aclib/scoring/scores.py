@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from aclib.core import typed
 from aclib.core.errors import AclibError
 from aclib.core.events import Event, Seconds
 from aclib.io.text import read_text
@@ -41,10 +40,10 @@ class Figures:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Figures":
-        return msgspec.convert(saved, cls)
+        return typed.from_json(cls, dict(saved))
 
     def __or__(self, other: "Figures") -> "Figures":
-        return Figures.from_json(self.as_json() | other.as_json())
+        return Figures(**self.as_json() | other.as_json())
 
 
 @dataclass(frozen=True)
@@ -149,15 +148,17 @@ class Scores:
     @classmethod
     def from_json(cls, text: str) -> "Scores":
         saved = json.loads(text)
-        if "per_class" not in saved:
+        if not isinstance(saved, dict) or "per_class" not in saved:
             raise ValueError("no figures per class")
-        return msgspec.convert(saved | {"overall": saved}, cls)
+        overall = {figure.name: saved.pop(figure.name) for figure in fields(Figures) if figure.name in saved}
+        return typed.from_json(cls, saved | {"overall": overall})
 
 
 def read_scores(path: Path) -> Scores:
+    text = read_text(path)
     try:
-        return Scores.from_json(read_text(path))
-    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
+        return Scores.from_json(text)
+    except (ValueError, RecursionError, AclibError):
         raise AclibError(f"{path}: not the output of score --json") from None
 
 
