@@ -12,18 +12,17 @@ from pathlib import Path
 
 from aclib.core.errors import AclibError, concerning
 from aclib.core.progress import log, progress
-from aclib.io.atomic import atomic_folder
+from aclib.io.atomic import atomic_folder, with_receipt
+from aclib.io.overwriting import check_replaceable
 
 ATTEMPTS, TIMEOUT_SECONDS = 5, 60
 MEGABYTE = 1 << 20
-MARK = ".downloaded"
 
 
 def download(url: str, folder: Path, md5: str | None) -> None:
     if not url.startswith(("http://", "https://")):
         raise AclibError(f"{url}: not an http or https address")
-    if folder.exists() and any(folder.iterdir()) and not (folder / MARK).exists():
-        raise AclibError(f"{folder}: it holds files that no download put there")
+    check_replaceable(folder)  # now, and not after gigabytes
     folder.parent.mkdir(parents=True, exist_ok=True)
     part = folder.absolute().with_name(f"{folder.name}.{hashlib.sha256(url.encode()).hexdigest()[:8]}.part")
     with concerning(url):
@@ -75,11 +74,10 @@ def _unpack(part: Path, folder: Path, md5: str | None) -> None:
             found = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
         if found != md5.lower():
             raise ValueError(f"its MD5 sum is {found}, not {md5}")
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(folder) as scratch, with_receipt(folder, scratch):
         if zipfile.is_zipfile(part):
             with zipfile.ZipFile(part) as zipped:
                 zipped.extractall(scratch)
         else:
             with tarfile.open(part) as tar:
                 tar.extractall(scratch, filter="data")
-        (scratch / MARK).touch()

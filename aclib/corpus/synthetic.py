@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from aclib.core.errors import AclibError
 from aclib.core.events import Event
-from aclib.io.atomic import atomic_folder, binary_output
+from aclib.io.atomic import atomic_folder, binary_output, with_receipt
 
 RATE = 16000
-MARK = ".synthetic"
 SCENE = (Event(1, 4.5, "siren"), Event(3, 6, "bird"), Event(8, 11, "engine"), Event(9.5, 12.5, "alarm"))
 SCENE_SECONDS = 14
 Random = np.random.Generator
@@ -80,11 +78,8 @@ def synthesize(label: str, seconds: float, random: Random) -> np.ndarray:
 
 
 def write_corpus(folder: Path, clips_per_class: int, seconds: float, seed: int) -> None:
-    if folder.exists() and any(folder.iterdir()) and not (folder / MARK).exists():
-        raise AclibError(f"{folder}: it holds other files; name a new folder")
     random = np.random.default_rng(seed)
-    with atomic_folder(folder) as scratch:
-        (scratch / MARK).touch()
+    with atomic_folder(folder) as scratch, with_receipt(folder, scratch):
         for label in SOUNDS:
             (scratch / label).mkdir()
             for number in range(1, clips_per_class + 1):

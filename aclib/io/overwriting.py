@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +44,19 @@ def protecting_inputs() -> Iterator[None]:
 def note_input(file: str | Path | int) -> None:
     """Readers call this with a path or a descriptor, as soon as they know that they will read it."""
     if _command and (identity := _identity(file)):
+        inherit_inputs([identity])
+
+
+def inputs_so_far() -> list[Identity]:
+    """Return the files that this command has read, for the next stage of its pipe."""
+    return sorted(_command.inputs) if _command else []
+
+
+def inherit_inputs(identities: Iterable[Identity]) -> None:
+    """Count these files, which the earlier stages of a pipe read, as this command's inputs."""
+    if not _command:
+        return
+    for identity in identities:
         if identity in _command.outputs:
             raise _both(_command.outputs[identity])
         _command.inputs.add(identity)
@@ -81,7 +94,9 @@ def check_replaceable(path: str | Path) -> None:
 def content_fingerprint(path: Path) -> str:
     """Return a hash of a file's content, or of the names and contents in a folder."""
     if path.is_dir():
-        return hash_of([(entry.name, content_fingerprint(entry)) for entry in sorted(path.iterdir())])
+        entries = sorted(path.iterdir())
+        contents = [os.readlink(entry) if entry.is_symlink() else content_fingerprint(entry) for entry in entries]
+        return hash_of([(entry.name, content) for entry, content in zip(entries, contents, strict=True)])
     status = path.stat()
     if status.st_size > HASHED_BYTES or not stat.S_ISREG(status.st_mode):
         return hash_of((status.st_size, status.st_mtime_ns))

@@ -33,7 +33,18 @@ def test_a_download_resumes_within_and_between_runs(tmp_path, form):
         run("download", *arguments)
     assert starts == list(range(0, len(content), 1200))
     assert (tmp_path / "corpus/top/a.bin").read_bytes() == PAYLOAD
-    assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".corpus.aclib", "corpus"]
+
+
+@pytest.mark.parametrize("name", ["top/a.bin", "top/notes.txt"])
+def test_a_folder_is_replaced_only_while_it_is_as_it_was_unpacked(tmp_path, name):
+    with serving(packed("zip")) as (url, starts):
+        run("download", url, tmp_path / "corpus")
+        run("download", url, tmp_path / "corpus")
+        (tmp_path / "corpus" / name).write_text("mine")
+        assert "it has changed since" in refused("download", url, tmp_path / "corpus")
+    assert len(starts) == 2
+    assert (tmp_path / "corpus" / name).read_text() == "mine"
 
 
 def test_a_server_without_ranges_sends_it_all_again(tmp_path):
