@@ -18,9 +18,11 @@ class TruncatedError(AclibError):
 
 def read_exactly(file: IO[bytes], size: int) -> bytearray:
     """Memory grows with what arrives, so a false size in a header costs nothing."""
+    # A buffered `read` waits for more without looking for signals, so it could sleep through a Ctrl-C.
+    read_once = getattr(file, "read1", file.read)
     data = bytearray()
     while len(data) < size:
-        piece = file.read(min(size - len(data), PIECE_BYTES))
+        piece = read_once(min(size - len(data), PIECE_BYTES))
         if not piece:
             raise TruncatedError(f"truncated: {size - len(data):,} more bytes were expected")
         data += piece

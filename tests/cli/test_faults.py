@@ -75,6 +75,30 @@ def test_a_full_disk_is_one_error_and_leaves_the_earlier_output(target, room):
     assert set(os.listdir()) == before
 
 
+@pytest.mark.skipif(not hasattr(os, "SCHED_BATCH"), reason="needs Linux's scheduler")
+def test_a_ctrl_c_that_comes_with_part_of_a_matrix_is_not_slept_through():
+    """The reader shares our core and never displaces us, so the bytes and the signal reach it together."""
+    reader = """if True:
+        import os, sys
+        from aclib.io.binary import read_exactly
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        print(flush=True)
+        read_exactly(sys.stdin.buffer, 100_000)
+    """
+    cores = os.sched_getaffinity(0)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with started(sys.executable, "-c", reader, cwd=ROOT, bufsize=0, **pipes) as process:
+            process.stdout.readline()
+            time.sleep(0.2)
+            process.stdin.write(bytes(5000))
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == -signal.SIGINT
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def test_a_stage_whose_producer_died_fails(tmp_path):
     save("in.h5", NEW)
     result = shell("convert-feats in.h5 - | head -c 3000000 | sparse-splice - out.h5", status=1)
@@ -146,7 +170,7 @@ def test_a_half_replaced_data_directory_is_not_read(corpus, monkeypatch):
 
 
 def test_a_network_larger_than_the_machine_is_refused_before_the_system_kills_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("aclib.core.scratch._physical_bytes", lambda: 1 << 28)
+    monkeypatch.setattr("aclib.core.scratch.physical_bytes", lambda: 1 << 28)
     assert "out of host memory" in refused("nnet-train", "--hidden", "5000,5000,5000", *blobs(tmp_path), "a.mdl")
 
 
