@@ -14,7 +14,7 @@ def small_blocks(monkeypatch):
     def shrink():
         for name in ("io.rows.MOST_VALUES_HELD", "io.stream.MOST_VALUES_HELD", "io.archive.TRANSFER_BYTES"):
             monkeypatch.setattr(f"aclib.{name}", 20_000)
-        for name in ("io.rows.BLOCK_VALUES", "io.stream.PIECE_BYTES", "steps.chain.BLOCK_VALUES"):
+        for name in ("io.rows.BLOCK_VALUES", "io.stream.PIECE_BYTES", "steps.step.BLOCK_VALUES"):
             monkeypatch.setattr(f"aclib.{name}", 10_000)
 
     return shrink
