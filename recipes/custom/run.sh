@@ -4,13 +4,15 @@
 # calibrated on the folds' predictions. EXP/detector.mdl and EXP/classifier.mdl are the best models so far.
 source "$(dirname "$0")/../steps/recipe.sh"
 
-systems=cnn-plus links_best=yes own_options=--annotations
-own_usage='
-  --annotations [NAME=]PATH  A set of annotations; may be repeated.'
+systems=sed systems_usage='sed; for clips with one label each, cnn-plus,sed'
+links_best=yes own_options='--annotations --negatives'
+own_usage="
+  --annotations [NAME=]PATH  A set of annotations; may be repeated.$negatives_usage"
 parse_options "$@"
 [[ -n $corpus ]] || die "give --corpus; see --help"
 
 prepare auto
+if [[ -z $systems_given && $label_kind == classes ]]; then use_systems cnn-plus,sed; fi
 run_systems
 # The model of a corpus's own test part has already learned from all the rest.
 if [[ -z $folds && ${fold_list[0]} != test ]]; then
