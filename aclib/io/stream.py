@@ -13,6 +13,7 @@ from aclib.core.arrays import Matrix
 from aclib.core.errors import AclibError
 from aclib.io.binary import PIECE_BYTES, TruncatedError, read_exactly, read_fields, read_values, write_values
 from aclib.io.migration import migrated
+from aclib.io.overwriting import inherit_inputs, inputs_so_far
 from aclib.io.records import FORMAT_VERSION, Header, StepRecord, Utterance, check_version, parse_json
 from aclib.io.rows import MOST_VALUES_HELD, LongRows, Rows, blocks_of
 
@@ -29,6 +30,8 @@ def write_stream(file: IO[bytes], header: Header, utterances: Iterable[Utterance
         for step in header.steps
     ]
     fields = {"width": header.width, "frame_shift": header.frame_shift, "columns": header.columns, "steps": steps}
+    if not file.seekable():
+        fields["inputs"] = inputs_so_far()  # so that no later stage of the pipe replaces them
     text = json.dumps(fields).encode()
     file.write(MAGIC + struct.pack(PREAMBLE, FORMAT_VERSION, len(text)) + text)
     for step in header.steps:
@@ -64,6 +67,7 @@ def read_header(file: IO[bytes]) -> Header:
         check_version(version)
         limits.check("the size of the header", size, limits.HEADER_BYTES)
         fields = parse_json(bytes(read_exactly(file, size)))
+        inherit_inputs((int(device), int(inode), int(time)) for device, inode, time in fields.get("inputs", ()))
         steps = migrated([_read_step(file, step) for step in fields["steps"]], version)
         return Header(int(fields["width"]), float(fields["frame_shift"]), tuple(map(str, fields["columns"])), steps)
     except TruncatedError:

@@ -41,6 +41,23 @@ def test_an_input_is_not_replaced_under_any_name(form, spelling):
     assert "also an input" in refusal_that_changes_nothing("append-deltas", f"{form}in", f"{form}{spelling}")
 
 
+def test_no_stage_replaces_what_an_earlier_stage_of_its_pipe_read():
+    save("in.h5", MATRICES)
+    pipe = 'append-deltas in.h5 - | convert-feats - - | convert-feats - "$1"'
+    assert "in.h5: will not replace it, as it is also an input" in shell(pipe, "in.h5", status=1).stderr
+    assert_same(load("in.h5"), MATRICES)
+    shell(pipe, save("out.h5", MATRICES))
+    assert load("out.h5")["a"].shape == (3, 6)
+
+
+def test_the_demo_corpus_is_replaced_only_while_nothing_was_added():
+    command = ("make-demo-corpus", "--clips", 1, "--seconds", 0.1, "sounds")
+    run(*command)
+    run(*command)
+    shutil.copy("sounds/bird/001.wav", "sounds/bird/mine.wav")
+    assert "it has changed since" in refusal_that_changes_nothing(*command)
+
+
 def test_a_hard_link_is_the_same_file():
     os.link(save("in.h5", MATRICES), "twin.h5")
     assert "also an input" in refusal_that_changes_nothing("append-deltas", "in.h5", "twin.h5")
