@@ -18,7 +18,9 @@ RAW_SUBTYPES = {"u8": "PCM_U8", "s16le": "PCM_16", "s24le": "PCM_24", "s32le": "
     help="tsv, also called dcase, has DCASE's four columns. csv, raven and jsonl add the confidence.",
 )
 @click.option("--date-time", is_flag=True, help="Add each onset's date and time, from the file's metadata or name.")
-@click.option("--onsets", is_flag=True, help="For a live stream: also print each event at its start, with no offset.")
+@click.option(
+    "--onsets", is_flag=True, help="sed on a live stream: also print each event at its start, with no offset."
+)
 @options.detection
 @click.option("--rate", type=options.COUNT, help="Standard input is raw PCM at this many samples a second.")
 @click.option("--channels", type=click.IntRange(1, 64), default=1, help="Of raw PCM, interleaved.")
@@ -62,7 +64,7 @@ def command(
         raise click.UsageError(f"--format {form} has no column for --date-time")
 
     batch = options.taken(BatchOptions, settings)
-    wanted = DetectionOptions(**settings | ({"onsets": True} if onsets else {}))
+    wanted = DetectionOptions(onsets=onsets, **settings)
     if is_live:
         raw = Pcm(rate, channels, RAW_SUBTYPES[sample_format]) if rate else None
         for text in list_live_events(read_model(model), sys.stdin.fileno(), raw, writer, wanted, batch):

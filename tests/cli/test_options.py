@@ -72,7 +72,12 @@ def test_any_option_file_is_read_or_cleanly_refused(tmp_path, pieces):
 
 @pytest.mark.parametrize("wrong", ["absent", "folder", "empty", "text", "binary"])
 @pytest.mark.parametrize(
-    "name", [name for name in STAGES + TOOLS if name not in ("recipe", "run-step", "make-demo-corpus", "cluster")]
+    "name",
+    [
+        name
+        for name in STAGES + TOOLS
+        if name not in ("recipe", "run-step", "make-demo-corpus", "make-demo-scene", "cluster")
+    ],
 )
 def test_a_wrong_input_is_an_error_and_never_a_traceback(tmp_path, monkeypatch, name, wrong):
     monkeypatch.chdir(tmp_path)

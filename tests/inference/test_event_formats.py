@@ -14,6 +14,7 @@ import aclib
 from aclib.core.events import Event
 from aclib.corpus.synthetic import synthesize
 from aclib.inference.event_formats import FORMATS, Recording
+from tests.support.scenes import recording
 from tests.support.stages import refused, run, shell
 
 ENDINGS = {"tsv": "tsv", "csv": "csv", "audacity": "txt", "raven": "txt", "jsonl": "jsonl"}
@@ -119,6 +120,18 @@ def test_names_stay_text_and_come_back(tmp_path, form):
     assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
     (path := tmp_path / f"found.{ENDINGS[form]}").write_text(text)
     assert f1_against([("=a,b.wav", e.onset, e.offset, e.label) for e in found], path, tmp_path) == 100
+
+
+def test_a_live_event_is_announced_and_then_printed_whole(detector, tmp_path):
+    samples = recording([(0.5, 1.5, "low"), (2.5, 3.5, "high")], 5, np.random.default_rng(0))
+    soundfile.write(tmp_path / "live.wav", samples, 16000)
+    lines = shell('cat "$2" | detect --format csv --onsets "$1" -', detector, tmp_path / "live.wav").stdout.splitlines()
+    begun = [line.split(",")[1:4] for line in lines[1:] if ",," in line]
+    ended = [line.split(",")[1:4] for line in lines[1:] if ",," not in line]
+    whole = [line.split("\t")[1:] for line in run("detect", detector, tmp_path / "live.wav").stdout.splitlines()[1:]]
+    assert len(whole) >= 2
+    assert sorted(ended) == sorted(whole)
+    assert sorted(begun) == sorted([onset, "", label] for onset, _, label in whole)
 
 
 def test_an_event_that_has_not_ended_has_no_offset():
