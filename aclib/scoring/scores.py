@@ -43,7 +43,7 @@ class Figures:
         return typed.from_json(cls, dict(saved))
 
     def __or__(self, other: "Figures") -> "Figures":
-        return Figures(**self.as_json() | other.as_json())
+        return Figures.from_json(self.as_json() | other.as_json())
 
 
 @dataclass(frozen=True)
