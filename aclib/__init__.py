@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from aclib.inference.recognizer import Recognizer
 
 __all__ = ["AclibError", "Event", "Prediction", "Recognizer", "load", "read_archive", "write_archive"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:
