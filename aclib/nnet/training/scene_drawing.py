@@ -16,21 +16,26 @@ from aclib.nnet.training.sounds import Sounds
 SOUND_CROPS, BED = 3, 3  # the first three crops hold sounds, and the last their background
 ON_A_SOUND = 0.7  # of the crops; the others lie anywhere
 CLASS_BALANCE = 0.3  # a class is drawn by its number of events to this power
-MOST_GAIN, MOST_TILT, MOST_IMBALANCE = 6 * DECIBEL, 3 * DECIBEL, 5 * DECIBEL
-MOST_TIME_MASK, MOST_BAND_MASK, MASKED_SHARE = 0.03, 0.1, 0.5
+MOST_GAIN, MOST_IMBALANCE = 6 * DECIBEL, 3 * DECIBEL
+MOST_TIME_MASK, MOST_BAND_MASK = 0.05, 0.1  # of the scene
 EMPTY_SHARE = 0.02  # of the scenes: digital silence
 OFF = -np.inf  # the level of what a scene does not hold
 
 
 class SceneDrawer:
-    """For recordings as they came. Crops are mixed with their noise at one level, so that none drowns another."""
+    """For recordings as they came. Crops are mixed with their noise at one level, so that none drowns another.
 
-    sound_counts = (0.0, 0.35, 0.4, 0.25)  # how often a scene has 0, 1, 2 or 3 crops of sounds
-    bed_share = 0.15
-    noise_share = 0.25
-    most_speed = 1.1
+    Such recordings hold faint events in noise already, and harsher changes would only slow the learning.
+    """
+
+    sound_counts = (0.0, 0.5, 0.4, 0.1)  # how often a scene has 0, 1, 2 or 3 crops of sounds
+    bed_share = 0.05
+    noise_share = 0.05
+    masked_share = 0.0
+    most_speed = 1.0
+    most_tilt = 1.5 * DECIBEL
     most_band_shift = 0.02  # of the bands
-    most_overrun = 0.1  # of the scene
+    most_overrun = 0.03  # of the scene
 
     def __init__(self, sounds: Sounds, group: Indices, times: int, bands: int, random: np.random.Generator) -> None:
         """Draw from the pieces in `group` scenes of so many times and bands."""
@@ -57,7 +62,7 @@ class SceneDrawer:
         has_noise &= ~is_empty
 
         crops[..., SceneCrop.LENGTH] = self._sounds.pieces.rows[pieces] * is_used
-        curves = random.uniform(-MOST_TILT, MOST_TILT, (*pieces.shape, CURVE_TERMS))
+        curves = random.uniform(-self.most_tilt, self.most_tilt, (*pieces.shape, CURVE_TERMS))
         curves[..., 0] = np.where(is_used, levels + gains[:, None], 0)
         crops[..., SceneCrop.CURVE : SceneCrop.CURVE + CURVE_TERMS] = FIXED_ONE * curves
         self._add_noise(order, has_noise, np.where(has_noise, noise_levels + gains, 0))
@@ -137,7 +142,7 @@ class SceneDrawer:
             (Scene.BAND_MASK, self._bands, MOST_BAND_MASK),
         ):
             widths = self._random.integers(round(share * size) + 1, size=count)
-            widths *= self._random.random(count) < MASKED_SHARE
+            widths *= self._random.random(count) < self.masked_share
             order[:, column] = self._random.integers(size - widths + 1)
             order[:, column + 1] = order[:, column] + widths
 
@@ -148,7 +153,9 @@ class ClipSceneDrawer(SceneDrawer):
     sound_counts = (0.2, 0.55, 0.25, 0.0)
     bed_share = 0.8
     noise_share = 0.5
+    masked_share = 0.5
     most_speed = 1.25
+    most_tilt = 3 * DECIBEL
     most_band_shift = 0.04
     most_overrun = 0.7
 

@@ -61,7 +61,7 @@ def test_a_clips_sound_is_timed_by_its_level():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "stride", "least_reach"), [(0.02, 1, 0.3), (0.04, 2, 0.6), (0.3, 4, 1.2), (5, 4, 5)]
+    ("seconds", "stride", "least_reach"), [(0.02, 1, 0.18), (0.04, 2, 0.35), (0.3, 4, 0.65), (5, 4, 5)]
 )
 def test_resolution_and_context_follow_the_events(cpu, seconds, stride, least_reach):
     data = selection(Targets((Event(0, seconds, "a"),)), frames=1000)

@@ -20,7 +20,7 @@ from aclib.scoring.scores import DetectionCounts
 from aclib.steps.history import Calibration, History
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
-PEAK_SHARES = (0.3, 0.5, 0.65, 0.8)
+PEAK_SHARES = (0.3, 0.5, 0.7, 0.85)
 SMOOTHING_SHARES = (0.0, 0.25, 0.5)
 POINTS_PER_THRESHOLD = 5
 # A class with less than this held out shares the setting of all.

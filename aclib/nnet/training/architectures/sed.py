@@ -32,11 +32,12 @@ from aclib.nnet.training.scenes import SceneSource
 from aclib.nnet.training.sounds import Sounds, has_isolated_sounds
 from aclib.steps.step import Step
 
-CHANNELS = (16, 32, 64, 96)
-CONTEXT_UNITS = 160
+CHANNELS = (16, 48, 80, 112)
+CONTEXT_UNITS = 192
 MOST_TIME_POOLS = 2
 ROWS_PER_SHORT_EVENT = 1.5
-CONTEXT_LAYERS_RANGE = (5, 7)
+CONTEXT_LAYERS_RANGE = (4, 7)
+UNTIMED_EVENT_FRAMES = 128
 FRAMES_PER_BATCH = 4096
 LONGEST_SCENE = 1024  # in frames
 EPOCHS = 12  # only the number of reports and checkpoints; `steps_for` sets the length
@@ -137,9 +138,9 @@ class Sed(Architecture):
 
 
 def steps_for(data: Selection) -> float:
-    """Return 4,000 for 1,000 events or tags, and twice that for four times as many, within 500 to 50,000."""
+    """Return 4,200 for 1,000 events or tags, and twice that for ten times as many, within 500 to 50,000."""
     labels = sum(len(targets.events) + len(targets.tags) for targets in data.targets)
-    return float(np.clip(4000 * math.sqrt(labels / 1000), 500, 50_000))
+    return float(np.clip(4200 * (labels / 1000) ** 0.3, 500, 50_000))
 
 
 def scene_frames(data: Selection, layout: Layout) -> int:
@@ -153,9 +154,9 @@ def scene_frames(data: Selection, layout: Layout) -> int:
 
 
 def _event_frames(data: Selection) -> tuple[float, float]:
-    """Return the length of a short and of a long event. Without timed ones, any pooling and the least context do."""
+    """Return the length of a short and of a long event. Without timed ones, any pooling will do."""
     seconds = [event.offset - event.onset for targets in data.targets for event in targets.events]
     if not seconds:
-        return math.inf, 1
+        return math.inf, UNTIMED_EVENT_FRAMES
     short, long = np.maximum(np.percentile(seconds, [25, 90]) / data.header.frame_shift, 1)
     return float(short), float(long)
