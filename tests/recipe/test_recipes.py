@@ -11,7 +11,7 @@ import soundfile
 
 import aclib
 from aclib.corpus.datadir import read_data_dir
-from aclib.corpus.synthetic import SOUNDS, synthesize
+from aclib.corpus.synthetic import SCENE, SOUNDS, synthesize
 from aclib.io.model import read_model
 from tests.support.server import serving
 from tests.support.stages import ROOT, run, shell
@@ -76,12 +76,14 @@ def test_a_corpus_own_split_is_followed(corpus, tmp_path):
         folder = tmp_path / "sounds" / ("test" if file.stem <= "003" else "train") / file.parent.name
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, folder)
-    result = shell("aclib recipe custom --quick --systems gmm --corpus sounds --exp custom", cwd=tmp_path)
+    result = shell("aclib recipe custom --quick --corpus sounds --exp custom", cwd=tmp_path)
     assert "classify ./custom/classifier.mdl" in result.stderr
-    assert [folder.name for folder in tmp_path.glob("custom/gmm/fold*")] == ["foldtest"]
+    models = sorted(model.parts[-3:-1] for model in tmp_path.glob("custom/*/fold*/final.mdl"))
+    assert models == [("cnn-plus", "foldtest"), ("sed", "foldtest")]
+    assert (tmp_path / "custom/detector.mdl").samefile(tmp_path / "custom/sed/foldtest/final.mdl")
     shell("aclib recipe demo --quick --systems gmm --corpus sounds/train --test sounds/test --exp demo", cwd=tmp_path)
-    for exp in (tmp_path / "custom", tmp_path / "demo"):
-        assert {name: fold["clips"] for name, fold in systems(exp)["gmm"]["folds"].items()} == {"test": 18}
+    for exp, system in ((tmp_path / "custom", "sed"), (tmp_path / "demo", "gmm")):
+        assert {name: fold["clips"] for name, fold in systems(exp)[system]["folds"].items()} == {"test": 18}
         assert all("/test/" in path for path in read_data_dir(exp / "splits/foldtest/test").recordings.values())
     leak = "aclib recipe custom --quick --corpus sounds/train --test sounds/train --exp leak"
     assert "leak" in shell(leak, cwd=tmp_path, status=1).stderr.replace("leak/", "")
@@ -122,16 +124,70 @@ def test_custom_on_one_long_recording_with_a_few_calls(tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/prepare.conf").write_text("--num-folds=3")
     result = shell("aclib recipe custom --quick --corpus field --annotations field --conf conf", cwd=tmp_path)
-    summary, model = systems(tmp_path / "exp/custom")["cnn-plus"], tmp_path / "exp/custom/cnn-plus/foldall/final.mdl"
-    assert (len(summary["folds"]), summary["clip_mean_recall"] > 90) == (3, True)
+    summary, model = systems(tmp_path / "exp/custom")["sed"], tmp_path / "exp/custom/sed/foldall/final.mdl"
+    assert (len(summary["folds"]), summary["segment_f1"] > 80) == (3, True)
+    assert set(systems(tmp_path / "exp/custom")) == {"sed"}
     assert "detect ./exp/custom/detector.mdl" in result.stderr
     assert (tmp_path / "exp/custom/detector.mdl").samefile(model)
     assert not (tmp_path / "exp/custom/classifier.mdl").exists()
-    assert read_model(model).last.history["calibration"]["clips"] == sum(f["clips"] for f in summary["folds"].values())
+    assert read_model(model).last.history["calibration"]
     events = aclib.load(model, "cpu").detect(tmp_path / "field/night.flac")
     assert {event.label for event in events} == {"call"}
     assert len({round(event.onset) for event in events}) == len(events) >= 15  # rejection costs some
     assert all(np.abs(np.subtract(onsets, event.onset)).min() < 0.2 for event in events)
+
+
+def field_corpus(folder):
+    """Synthetic recordings in the layout of the recipe nips4b. One of fold 1 holds a sound that no other does."""
+    random = np.random.default_rng(0)
+    (folder / "audio").mkdir(parents=True)
+    events, tags = ["filename\tonset\toffset\tevent_label\tfold"], ["filename,labels,fold"]
+    for number in range(36):
+        samples, fold = random.normal(0, 0.003, 3 * 8000), number % 3 + 1
+        labels = [["bird"], ["siren"], ["bird", "siren"], []][number % 4] + ["engine"] * (number == 0)
+        for label in labels:
+            onset = round(random.uniform(0.2, 2), 2)
+            samples[round(onset * 8000) :][:4000] += 0.5 * synthesize(label, 0.25, random)
+            events.append(f"{number}.wav\t{onset}\t{onset + 0.5}\t{label}\t{fold}")
+        events += [] if labels else [f"{number}.wav\t\t\t\t{fold}"]
+        tags.append(f'{number}.wav,"{",".join(labels)}",{fold}')
+        soundfile.write(folder / f"audio/{number}.wav", samples, 8000)
+    (folder / "events.tsv").write_text("\n".join(events))
+    (folder / "tags.csv").write_text("\n".join(tags))
+
+
+def test_nips4b_scores_whole_recordings_and_misses_an_untrained_class(tmp_path):
+    field_corpus(tmp_path / "birds")
+    shell("aclib recipe nips4b --quick --folds 1 --systems sed,cnn-plus --corpus birds --exp exp", cwd=tmp_path)
+    for summary in systems(tmp_path / "exp").values():
+        assert summary["folds"]["1"]["events"] == 13
+        assert summary["per_class"]["engine"]["event_f1"] == 0
+        assert {"segment_f1", "psds", "false_alarms_per_hour", "map"} <= summary.keys()
+    assert systems(tmp_path / "exp")["sed"]["segment_f1"] > 50
+    assert systems(tmp_path / "exp")["cnn-plus"]["per_class"]["engine"]["clip_accuracy"] == 0
+    assert (tmp_path / "exp/detector.mdl").samefile(tmp_path / "exp/sed/fold1/final.mdl")
+    assert read_model(tmp_path / "exp/detector.mdl").steps[0].options["sample_rate"] == 8000
+
+
+def test_nips4b_from_tags_with_negatives_is_scored_on_the_events(corpus, tmp_path):
+    field_corpus(tmp_path / "birds")
+    layout = ("meta/esc50.csv", "filename,fold,category,esc10,src_file", "{number}.wav,{fold},{label},True,{number}")
+    with serving(packed_corpus(corpus, tmp_path / "packed", *layout, "zip")) as (url, _):
+        options = "--quick --folds 1 --labels tags --negatives esc50 --corpus birds --exp exp"
+        result = shell(f'aclib recipe nips4b {options} --url "$1"', url, cwd=tmp_path)
+    assert "non-commercial" in result.stderr
+    assert "the corpus names: bird, engine, siren" in result.stderr
+    summary = systems(tmp_path / "exp")["sed"]
+    assert (summary["folds"]["1"]["events"], summary["map"] > 50) == (13, True)
+    command = (tmp_path / "exp/sed/fold1/log/final.log").read_text().splitlines()[0]
+    assert "--negatives" in command
+    assert not read_data_dir(tmp_path / command.split()[-2]).is_timed
+
+
+def test_negatives_that_nothing_would_use_are_refused(tmp_path):
+    script = 'aclib recipe custom --corpus . "$@"'
+    assert "no such folder" in shell(script, "--negatives", "typo", cwd=tmp_path, status=1).stderr
+    assert "only the system sed" in shell(script, "--negatives=esc50", "--systems=gmm", cwd=tmp_path, status=1).stderr
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
@@ -139,11 +195,13 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     source = shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=left_out)
     script = """
         "$1" -m pip install --quiet --no-deps --no-build-isolation --no-index --target site ./source && rm -r source &&
-        export PYTHONPATH=$PWD/site && site/bin/score --help && site/bin/aclib recipe demo --quick --systems hdnn
+        export PYTHONPATH=$PWD/site && site/bin/score --help && site/bin/aclib recipe demo --quick --systems hdnn,sed
     """
     output = shell(script, sys.executable, cwd=source.parent).stdout
     assert output.startswith("Usage: score")
     assert "| hdnn" in output
-    assert output.splitlines()[-1].split("\t")[1] in SOUNDS
+    classified, detected = output.split("filename\tonset\toffset\tevent_label\n")
+    assert classified.splitlines()[-1].split("\t")[1] in SOUNDS
+    assert {line.split("\t")[3] for line in detected.splitlines()} & {event.label for event in SCENE}
     assert "site/aclib/share/conf/quick" in (tmp_path / "exp/demo/hdnn/fold1/log/final.log").read_text()
     assert (tmp_path / "site/aclib/backend/cuda/kernels/common.cuh").exists()
