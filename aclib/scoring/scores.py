@@ -136,7 +136,9 @@ class Scores:
         }
         parts = {name: part for name, part in vars(other).items() if part is not None}
         parts |= {"overall": self.overall | other.overall, "per_class": per_class}
-        parts["classes"] = other.classes or self.classes
+        # The classes name a confusion matrix's rows, so they come from the side that the matrix does.
+        keeps_own_matrix = self.clip_confusion is not None and other.clip_confusion is None
+        parts["classes"] = self.classes if keeps_own_matrix else other.classes or self.classes
         return replace(self, **parts)
 
     def to_json(self) -> str:

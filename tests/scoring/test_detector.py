@@ -170,3 +170,9 @@ def test_memory_holds_no_more_than_one_recordings_frames():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30 * 4000 * 3 * 8 / 2
+
+
+def test_joined_scores_keep_the_classes_of_their_confusion_matrix():
+    of_clips = Scores(classes=["background", "owl"], clip_confusion=[[3, 1], [0, 2]])
+    of_recordings = Scores(classes=["owl"])
+    assert (of_clips | of_recordings).classes == (of_recordings | of_clips).classes == ["background", "owl"]
