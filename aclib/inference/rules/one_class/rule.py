@@ -6,7 +6,7 @@ import numpy as np
 
 from aclib.backend.base import Backend
 from aclib.core.arrays import Matrix, Samples
-from aclib.core.errors import AclibError, concerning
+from aclib.core.errors import AclibError, concerning, name_some
 from aclib.core.events import Event
 from aclib.core.progress import log
 from aclib.core.targets import class_name, is_background
@@ -63,8 +63,13 @@ class OneClass(DecisionRule):
         from aclib.corpus.labels import read_labels
 
         labels = read_labels(labels_path)
+        known = tuple(map(class_name, classes))
+        # A test part may hold a class that was too rare to be trained.
+        usable = {key: label for key, label in labels.items() if class_name(label) in known}
+        if usable and (unknown := sorted(set(labels.values()) - set(usable.values()))):
+            log.warning("%s: leaving out the classes that the model does not know: %s", labels_path, name_some(unknown))
         with concerning(labels_path):
-            return Selection.of(archive, Chain(), labels, tuple(map(class_name, classes)))
+            return Selection.of(archive, Chain(), usable or labels, known)
 
     @classmethod
     def calibrated(cls, record: StepRecord, folds: Sequence[HeldOut], backend: Backend, aim: Aim) -> StepRecord:
