@@ -138,6 +138,7 @@ def fit(
         partial(validation.score, by_recall=settings.balance) if validation else None,
         checkpoint,
         starts_trained=fine_tuning.knows_classes(start, train.classes),
+        keeps_last=architecture.keeps_last_epoch,
     )
     if checkpoint and (saved := checkpoint.resume(signature)):
         trainer.restore(saved)

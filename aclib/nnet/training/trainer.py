@@ -73,7 +73,10 @@ class Trainer:
         title: str = "",
         stage: int = 0,
         starts_trained: bool = False,
+        keeps_last: bool = False,
     ) -> None:
+        """With `keeps_last`, validation chooses no epoch, unless the schedule goes by it."""
+        self._keeps_last = keeps_last and not schedule.undoes_bad_epochs
         self._starts_trained = starts_trained
         self._learner, self._batches, self._schedule = learner, batches, schedule
         self._validate, self._checkpoint, self._title = validate, checkpoint, title
@@ -163,7 +166,7 @@ class Trainer:
         self._schedule.review(gain)
         # On a few clips, random weights can score better by luck than any epoch does.
         is_first_learned = not (position.best_epoch or self._starts_trained or self._schedule.undoes_bad_epochs)
-        if gain >= 0 or is_first_learned:
+        if gain >= 0 or is_first_learned or self._keeps_last:
             position.best_score, position.best_epoch, self._best = score, position.epoch, self._network.weights()
         elif self._schedule.undoes_bad_epochs:
             self._network.load(self._best)

@@ -1,5 +1,7 @@
 """Training the detector from each kind of label."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,7 @@ from aclib.nnet.spans import sounding_spans, spans_of
 from aclib.nnet.training.options import TrainingOptions
 from aclib.nnet.training.supervised import architecture_for
 from aclib.nnet.training.trainer import make_clock
+from aclib.nnet.training.validation import Validation
 from aclib.steps.chain import Chain
 from tests.support.scenes import RATE, recording
 from tests.support.stages import assert_same, invoke, refused, run, save
@@ -127,3 +130,11 @@ def test_an_interrupted_run_gives_the_same_model(detector, tmp_path, monkeypatch
     monkeypatch.setattr(Checkpoint, "save", save_and_stop)
     assert ["interrupted" in invoke("nnet-train", *arguments, "a.mdl").stderr for _ in range(3)] == [True, True, False]
     assert_same(read_model("a.mdl").last.arrays, read_model("unbroken.mdl").last.arrays)
+
+
+def test_the_last_epoch_is_kept_whatever_validation_says(detector, monkeypatch):
+    scores = itertools.count(100, -1)
+    monkeypatch.setattr(Validation, "score", lambda *_, **__: next(scores))
+    run("nnet-train", *SMALL, "--max-steps", 100, detector.parent / "logmel.h5", detector.parent / "train", "a.mdl")
+    history = read_model("a.mdl").last.history
+    assert history["best_epoch"] == len(history["epochs"]) > 1

@@ -43,6 +43,7 @@ class Architecture(ABC):
     label_smoothing = 0.0
     fewest_epochs = 10
     takes_negatives = False
+    keeps_last_epoch = False  # rather than the best by validation
 
     def __init__(self, options: TrainingOptions) -> None:
         if options.negatives and not self.takes_negatives:

@@ -51,6 +51,7 @@ class Sed(Architecture):
     adam_decay = 0.05
     relu_dropout = 0.1
     takes_negatives = True
+    keeps_last_epoch = True  # a few held-out recordings would favour a half-trained one by luck
 
     def __init__(self, options: TrainingOptions) -> None:
         super().__init__(options)
