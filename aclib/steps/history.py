@@ -28,9 +28,10 @@ class Decision:
     smoothing: Seconds  # over which probabilities are averaged first
     peak_share: float  # an event lasts while it keeps this share of the highest probability nearby
     peak_reach: Seconds  # which means this near
+    min_gap: Seconds = 0.0  # events that lie closer are joined
 
     def __post_init__(self) -> None:
-        for seconds in (self.smoothing, self.peak_reach):
+        for seconds in (self.smoothing, self.peak_reach, self.min_gap):
             limits.check("the reach of a decision in seconds", seconds, limits.DECISION_SECONDS)
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from aclib.backend.ops.conv import CURVE_TERMS, FIXED_ONE
 from aclib.backend.ops.scenes import NO_NOISE, Scene, SceneCrop, Span, SpanKind, crops_of, empty_scenes
 from aclib.core.arrays import Indices
-from aclib.features.augmentation import NOISE_ROWS, NOISE_TILTS
+from aclib.features.augmentation import NOISE_TILTS
+from aclib.features.synthetic_noise import SEGMENT_ROWS
 from aclib.nnet.spans import DECIBEL
 from aclib.nnet.training.sounds import Sounds
 
@@ -37,12 +38,15 @@ class SceneDrawer:
     most_band_shift = 0.02  # of the bands
     most_overrun = 0.03  # of the scene
 
-    def __init__(self, sounds: Sounds, group: Indices, times: int, bands: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, sounds: Sounds, group: Indices, times: int, bands: int, noise_rows: int, random: np.random.Generator
+    ) -> None:
         """Draw from the pieces in `group` scenes of so many times and bands."""
         self._sounds = sounds
         self._group = group
         self._times = times
         self._bands = bands
+        self._noise_rows = noise_rows
         self._random = random
 
     def draw(self, count: int, log_floor: float) -> tuple[NDArray[np.int32], Indices]:
@@ -128,12 +132,18 @@ class SceneDrawer:
         return self._sounds.span_owners[chosen], self._random.uniform(spans[:, Span.FIRST_ROW], spans[:, Span.END_ROW])
 
     def _add_noise(self, order: NDArray[np.int32], has_noise: np.ndarray, levels: np.ndarray) -> None:
-        count = len(order)
-        order[:, Scene.NOISE_ROW] = np.where(has_noise, self._random.integers(NOISE_ROWS, size=count), NO_NOISE)
+        rows, curves = self._noises(len(order))
+        curves[:, 0] += levels
+        order[:, Scene.NOISE_ROW] = np.where(has_noise, rows, NO_NOISE)
+        order[:, Scene.NOISE_CURVE : Scene.NOISE_CURVE + CURVE_TERMS] = FIXED_ONE * curves
+
+    def _noises(self, count: int) -> tuple[Indices, np.ndarray]:
+        """Return where each scene's noise starts, and a curve that colours it and leaves its level at 0."""
+        rows = self._random.integers(self._noise_rows, size=count)
         curves = self._random.uniform(NOISE_TILTS[0], NOISE_TILTS[1], (count, CURVE_TERMS))
         cosines = np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, self._bands))
-        curves[:, 0] = levels - np.log(np.exp(curves @ cosines).mean(axis=1))
-        order[:, Scene.NOISE_CURVE : Scene.NOISE_CURVE + CURVE_TERMS] = FIXED_ONE * curves
+        curves[:, 0] = -np.log(np.exp(curves @ cosines).mean(axis=1))
+        return rows, curves
 
     def _add_masks(self, order: NDArray[np.int32]) -> None:
         count = len(order)
@@ -150,9 +160,9 @@ class SceneDrawer:
 class ClipSceneDrawer(SceneDrawer):
     """For clips that each hold one sound. They are placed over a bed of other sounds or of noise."""
 
-    sound_counts = (0.2, 0.55, 0.25, 0.0)
+    sound_counts = (0.25, 0.55, 0.2, 0.0)
     bed_share = 0.8
-    noise_share = 0.5
+    noise_share = 0.75
     masked_share = 0.5
     most_speed = 1.25
     most_tilt = 3 * DECIBEL
@@ -162,5 +172,10 @@ class ClipSceneDrawer(SceneDrawer):
     def _levels(self, pieces: Indices, is_used: np.ndarray, has_noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         levels = self._random.uniform(-12 * DECIBEL, 0, pieces.shape)
         levels[:, BED] = self._random.uniform(-35 * DECIBEL, -3 * DECIBEL, len(pieces))
-        noise = self._random.uniform(-45 * DECIBEL, -8 * DECIBEL, len(pieces))
+        noise = self._random.uniform(-40 * DECIBEL, -5 * DECIBEL, len(pieces))
         return np.where(is_used, levels, OFF), np.where(has_noise, noise, OFF)
+
+    def _noises(self, count: int) -> tuple[Indices, np.ndarray]:
+        """Here the noise is a bank of different ones, which are coloured already."""
+        rows = SEGMENT_ROWS * self._random.integers(self._noise_rows // SEGMENT_ROWS, size=count)
+        return rows, self._random.uniform(-self.most_tilt, self.most_tilt, (count, CURVE_TERMS))

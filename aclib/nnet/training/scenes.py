@@ -7,6 +7,7 @@ from aclib.backend.ops.scenes import SceneCrop, SceneSources, Span, crops_of
 from aclib.core.arrays import Indices, Matrix
 from aclib.corpus.selection import Selection
 from aclib.features.augmentation import noise_spectra
+from aclib.features.synthetic_noise import noise_bank
 from aclib.features.level import NormalizeLevel
 from aclib.features.logmel import LogMel
 from aclib.nnet.network import Network
@@ -14,6 +15,8 @@ from aclib.nnet.training.batches import BatchSource
 from aclib.nnet.training.options import Settings
 from aclib.nnet.training.scene_drawing import ClipSceneDrawer, SceneDrawer
 from aclib.nnet.training.sounds import Sounds
+
+MOST_NOISES, STEPS_PER_NOISE = 1000, 3
 
 
 class SceneSource(BatchSource):
@@ -30,7 +33,14 @@ class SceneSource(BatchSource):
         self._scale = float(self.backend.download(network.input_scale).mean())
         logmel, level = data.header.steps
         self._floor = NormalizeLevel(level).options.floor
-        self._noise = self.backend.upload(np.exp(noise_spectra(LogMel(logmel), 0)), fp32=False)
+        if sounds.are_isolated:
+            segments = min(
+                MOST_NOISES, settings.max_epochs * sum(block.steps for block in self.plan(0)) // STEPS_PER_NOISE + 1
+            )
+            noise = noise_bank(LogMel(logmel), segments)
+        else:
+            noise = np.exp(noise_spectra(LogMel(logmel), 0))
+        self._noise = self.backend.upload(noise, fp32=False)
         self._spans: Array = None
 
     def draw(self, clock: Clock) -> tuple[Array, Array]:
@@ -60,7 +70,7 @@ class SceneSource(BatchSource):
 
     def _examples(self, group: Indices, random: np.random.Generator) -> Indices:
         kind = ClipSceneDrawer if self.sounds.are_isolated else SceneDrawer
-        drawer = kind(self.sounds, group, self._times, self._network.width, random)
+        drawer = kind(self.sounds, group, self._times, self._network.width, len(self._noise), random)
         order, pieces = drawer.draw(int(self._examples_in(group).sum()), np.log(self._floor))
         crops = crops_of(order)
         crops[..., SceneCrop.FIRST_ROW] = self._first_rows[pieces]

@@ -26,7 +26,8 @@ POINTS_PER_THRESHOLD = 5
 # A class with less than this held out shares the setting of all.
 COMMON_EVENTS, COMMON_STRETCHES = 40, 10
 # Clips of single sounds hold no background to raise false alarms, so they alone would ask for a low threshold.
-LEAST_THRESHOLD_OF_CLIPS = 0.8
+# Nor do they show how events are shaped, but their sounds were timed across short gaps.
+SETTING_OF_CLIPS = Setting(threshold=0.97, peak_share=0.85, min_gap=0.25)
 REJECTED_SHARE, HIGHEST_FAMILIARITY = 0.2, 0.85
 
 
@@ -44,13 +45,14 @@ def calibrated(record: StepRecord, folds: Sequence[HeldOut], backend: Backend, a
     trials = Trials(heard, classes, event_seconds, familiarity)
 
     is_timed = any(each.stretch.targets.events for each in heard)
-    shared = _best_for_events(trials) if is_timed else Setting()
+    is_of_clips = not is_timed and any(event_seconds)
+    shared = _best_for_events(trials) if is_timed else SETTING_OF_CLIPS if is_of_clips else Setting()
     peaks = np.array([contours[:, 0].max(axis=0) for contours in trials.contours(shared)])
     tag_thresholds = _tag_thresholds(peaks, is_present, aim)
     if is_timed:
         settings = _own_settings(trials, shared, is_present)
     else:
-        least = LEAST_THRESHOLD_OF_CLIPS if any(event_seconds) else 0
+        least = shared.threshold if is_of_clips else 0
         settings = [replace(shared, threshold=max(least, threshold)) for threshold in tag_thresholds]
     if aim.false_alarms is not None or (aim.precision is not None and is_timed):
         settings = [_meeting(aim, trials, shared)] * len(classes)

@@ -16,6 +16,7 @@ class Setting:
     threshold: float = 0.7
     peak_share: float = 0.5
     smoothing_share: float = 0.25  # of the class's typical event
+    min_gap: Seconds = 0.0
 
     def decision(self, event_seconds: Seconds, tag_threshold: float | None = None) -> Decision:
         return Decision(
@@ -24,6 +25,7 @@ class Setting:
             smoothing=min(LONGEST_SMOOTHING, self.smoothing_share * event_seconds),
             peak_share=self.peak_share,
             peak_reach=min(max(event_seconds, PEAK_REACH_RANGE[0]), PEAK_REACH_RANGE[1]),
+            min_gap=self.min_gap,
         )
 
 

@@ -64,12 +64,11 @@ class EventFinder:
     start_time: Seconds  # of the first row
     frame_shift: Seconds
     min_duration: Seconds = 0.0
-    min_gap: Seconds = 0.0
     onsets: bool = False  # whether an event also comes as soon as it is sure, with an infinite offset
 
     def events(self, blocks: Iterable[Matrix]) -> Iterator[Event]:
         """Yield each event once it has ended. The blocks are those of `Contours`, and may be cut anywhere."""
-        gap = round(self.min_gap / self.frame_shift)
+        gaps = [round(decision.min_gap / self.frame_shift) for decision in self.decisions]
         thresholds = np.array([decision.threshold for decision in self.decisions], np.float32)
         peak_shares = np.array([decision.peak_share for decision in self.decisions], np.float32)
         open_runs: dict[int, _Run] = {}
@@ -80,7 +79,7 @@ class EventFinder:
             is_sure = (probabilities >= thresholds) & (familiarities >= self.least_familiarity)
             ended = []
             for number, first, end in _runs(is_active):
-                if number in open_runs and done + first - open_runs[number].end > gap:
+                if number in open_runs and done + first - open_runs[number].end > gaps[number]:
                     ended.append((number, open_runs.pop(number)))
                 run = open_runs.setdefault(number, _Run(done + first, done + end))
                 run.end = done + end
@@ -88,7 +87,9 @@ class EventFinder:
                 run.is_sure = run.is_sure or bool(is_sure[first:end, number].any())
             done += len(contours)
             ended += [
-                (number, open_runs.pop(number)) for number in list(open_runs) if done - open_runs[number].end > gap
+                (number, open_runs.pop(number))
+                for number in list(open_runs)
+                if done - open_runs[number].end > gaps[number]
             ]
             yield from self._announced([*ended, *open_runs.items()])
             yield from self._finished(ended)

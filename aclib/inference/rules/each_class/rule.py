@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
@@ -75,8 +75,10 @@ class EachClass(DecisionRule):
         return contours[:, 0], sorted(cut for event in finder.events([contours]) for cut in _within(event, seconds))
 
     def onnx_metadata(self) -> dict[str, str]:
-        names = ("threshold", "tag_threshold", "smoothing", "peak_share", "peak_reach")
-        return {f"{name}s": json.dumps([getattr(decision, name) for decision in self.decisions]) for name in names}
+        return {
+            "thresholds": json.dumps([decision.threshold for decision in self.decisions]),
+            "decisions": json.dumps([asdict(decision) for decision in self.decisions]),
+        }
 
     @classmethod
     def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
@@ -91,7 +93,7 @@ class EachClass(DecisionRule):
         return calibrated(record, folds, backend, aim)
 
     def _finder(self, options: DetectionOptions) -> EventFinder:
-        given = {"threshold": options.threshold, "smoothing": options.smoothing}
+        given = {"threshold": options.threshold, "smoothing": options.smoothing, "min_gap": options.min_gap}
         changes = {name: value for name, value in given.items() if value is not None}
         return EventFinder(
             self.classes,
@@ -100,7 +102,6 @@ class EachClass(DecisionRule):
             self.start_time,
             self.frame_shift,
             options.min_duration or 0,
-            options.min_gap or 0,
             options.onsets,
         )
 

@@ -1,6 +1,7 @@
 """The event finder, on probabilities that are written out."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,11 +15,11 @@ from aclib.steps.streaming import PAUSE
 DECISION = Decision(threshold=0.6, tag_threshold=0.6, smoothing=0, peak_share=0.7, peak_reach=0.2)
 
 
-def events(*texts, cuts=(), decision=DECISION, **options):
+def events(*texts, cuts=(), decision=DECISION, min_gap=0, **options):
     """A text is one class; each digit is a probability in tenths, for 0.1 s."""
     probabilities = np.array([[int(digit) / 10 + 1e-3 for digit in text] for text in texts], np.float32).T
     evidence = np.hstack([np.log(probabilities), np.ones_like(probabilities)])
-    decisions = [decision] * len(texts)
+    decisions = [replace(decision, min_gap=min_gap)] * len(texts)
     blocks = Contours(decisions, 0.1).stream(
         [block for part in np.split(evidence, sorted(cuts)) for block in (part, PAUSE)], live=True
     )
