@@ -7,9 +7,9 @@ from aclib.backend.ops.scenes import SceneCrop, SceneSources, Span, crops_of
 from aclib.core.arrays import Indices, Matrix
 from aclib.corpus.selection import Selection
 from aclib.features.augmentation import noise_spectra
-from aclib.features.synthetic_noise import noise_bank
 from aclib.features.level import NormalizeLevel
 from aclib.features.logmel import LogMel
+from aclib.features.synthetic_noise import noise_bank
 from aclib.nnet.network import Network
 from aclib.nnet.training.batches import BatchSource
 from aclib.nnet.training.options import Settings
