@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from aclib.backend.cpu.workers import one_blas_thread
 from aclib.core.errors import AclibError, concerning, name_some
-from aclib.core.faults import report_faults
-from aclib.core.progress import log, tracked
+from aclib.core.progress import log
 from aclib.core.targets import BACKGROUND, is_background
 from aclib.corpus.datadir import DataDir, Stretch, stretches_of
 from aclib.corpus.joining import without_block
 from aclib.features.bandwidth import check_bandwidth
 from aclib.inference.options import DetectionOptions
 from aclib.inference.recognizer import Recognizer
-from aclib.inference.recordings import BatchOptions
+from aclib.inference.recordings import BatchOptions, each_recording
 from aclib.io.audio import read_audio
 from aclib.io.model import Model
-from aclib.parallel.jobs import ordered_map, per_thread, usable_cores
 from aclib.scoring.detector import DetectorOutput, score_detector
 from aclib.scoring.scores import Scores
 from aclib.steps.provenance import Seen
@@ -62,27 +60,14 @@ def _check_unseen(model: Model, stretches: Sequence[Stretch], is_timed: bool, al
 def _outputs(
     model: Model, locations: Mapping[str, str], wanted: DetectionOptions, options: BatchOptions
 ) -> Iterator[DetectorOutput]:
-    """Yield each recording's output in turn, with only a few ahead of the consumer. All bad files are reported."""
+    """Yield each recording's output in turn, with only a few ahead of the consumer."""
+
+    def output(recognizer: Recognizer, recording: str) -> DetectorOutput:
+        return _output(recognizer, recording, locations[recording], wanted)
+
     backend = options.backend_for(list(locations.values()))
-    shared = Recognizer(model, backend)
-    own = per_thread(lambda: Recognizer(model, backend.alone() or backend))
-    threads = options.nj or usable_cores()
-    if len(locations) < 2 * threads or not backend.alone():
-        threads = 1
-
-    def attempt(recording: str) -> DetectorOutput | AclibError:
-        try:
-            return _output(shared if threads == 1 else own(), recording, locations[recording], wanted)
-        except AclibError as error:
-            return error
-
-    faults = []
-    for outcome in tracked(ordered_map(attempt, locations, threads), "detecting", len(locations), "recordings"):
-        if isinstance(outcome, AclibError):
-            faults.append(str(outcome))
-        else:
-            yield outcome
-    report_faults(faults, len(locations) - len(faults), len(locations), "recordings", skip_bad=None)
+    results = each_recording(model, backend, list(locations), output, "detecting", options.nj, skip_bad=None)
+    return (result for _, result in results)
 
 
 def _output(recognizer: Recognizer, recording: str, location: str, wanted: DetectionOptions) -> DetectorOutput:

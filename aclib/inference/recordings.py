@@ -1,7 +1,7 @@
 """A model on many recordings: what `classify` and `detect` do with their arguments."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -47,7 +47,7 @@ def recordings(arguments: Sequence[str]) -> list[str]:
 
 def classify_all(model: Model, names: Sequence[str], options: BatchOptions) -> list[tuple[str, Prediction]]:
     backend = options.backend_for(names, brief=len(names) <= FEW_FILES)
-    return each_recording(model, backend, names, Recognizer.classify, "classifying", options)
+    return list(each_recording(model, backend, names, Recognizer.classify, "classifying", options.nj, options.skip_bad))
 
 
 def detect_all(
@@ -56,7 +56,8 @@ def detect_all(
     def detect(recognizer: Recognizer, name: str) -> list[Event]:
         return recognizer.detect(name, **asdict(wanted))
 
-    return each_recording(model, options.backend_for(names), names, detect, "detecting", options)
+    backend = options.backend_for(names)
+    return list(each_recording(model, backend, names, detect, "detecting", options.nj, options.skip_bad))
 
 
 def each_recording(
@@ -65,22 +66,29 @@ def each_recording(
     names: Sequence[str],
     job: Callable[[Recognizer, str], Result],
     title: str,
-    options: BatchOptions,
-) -> list[tuple[str, Result]]:
-    """Run the job on each; many go side by side, on one thread each. Every bad file is reported, not only the first."""
+    nj: int | None,
+    skip_bad: bool | None,
+) -> Iterator[tuple[str, Result]]:
+    """Yield each name with the job's result. Many recordings go side by side, on one thread each.
+
+    Every bad file is reported at the end, not only the first. `skip_bad` is None where a stage cannot skip.
+    """
     shared = Recognizer(model, backend)
-    threads = options.nj or usable_cores()
+    threads = nj or usable_cores()
     if len(names) < 2 * threads or not backend.alone():
         threads = 1
     own = per_thread(lambda: Recognizer(model, backend.alone() or backend))
 
-    def attempt(name: str) -> Result | AclibError:
+    def attempt(name: str) -> tuple[str, Result | AclibError]:
         try:
-            return job(shared if threads == 1 else own(), name)
+            return name, job(shared if threads == 1 else own(), name)
         except AclibError as error:
-            return error
+            return name, error
 
-    outcomes = list(tracked(ordered_map(attempt, names, threads), title, len(names), "files"))
-    faults = [str(outcome) for outcome in outcomes if isinstance(outcome, AclibError)]
-    report_faults(faults, len(names) - len(faults), len(names), "files", options.skip_bad)
-    return [(name, result) for name, result in zip(names, outcomes, strict=True) if not isinstance(result, AclibError)]
+    faults = []
+    for name, outcome in tracked(ordered_map(attempt, names, threads), title, len(names), "files"):
+        if isinstance(outcome, AclibError):
+            faults.append(str(outcome))
+        else:
+            yield name, outcome
+    report_faults(faults, len(names) - len(faults), len(names), "files", skip_bad)

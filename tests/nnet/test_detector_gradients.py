@@ -1,7 +1,6 @@
 """The detector's layers and head against a plain float64 network."""
 
 import numpy as np
-import pytest
 from scipy.special import log_expit
 
 from aclib.nnet.heads.head import LossSettings
@@ -17,7 +16,7 @@ from aclib.nnet.training.backprop import Backprop
 from aclib.nnet.training.optimizers import Sgd
 from aclib.nnet.training.trainer import make_clock
 from tests.support import oracles
-from tests.support.networks import CLASSES, bf16, random_network, relative_error
+from tests.support.networks import CLASSES, assert_gradients_follow, bf16, random_network
 
 BATCH, TIMES, BANDS, UNITS, DILATIONS, DROPOUT = 3, 20, 6, 10, (1, 4), 0.25
 LAYERS = (
@@ -79,11 +78,4 @@ def test_gradients_match_finite_differences(backend):
     def loss(name, change):
         return plain_loss(weights | {name: weights[name] + change}, images, targets, masks, stored)
 
-    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.005 if bf16(backend) else 1e-4)
-    for layer_name, layer in network.layers.items():
-        for name, parameter in layer.parameters.items():
-            gradient, full_name = backend.download(parameter.gradient), f"{layer_name}.{name}"
-            directions = random.normal(size=(6, *gradient.shape))
-            numeric = [(loss(full_name, 1e-7 * d) - loss(full_name, -1e-7 * d)) / 2e-7 for d in directions]
-            analytic = [(gradient * d).sum() for d in directions]
-            assert relative_error(analytic, numeric) < (0.02 if bf16(backend) else 2e-3), full_name
+    assert_gradients_follow(learner, loss)

@@ -5,7 +5,14 @@ from aclib.nnet.heads.head import LossSettings
 from aclib.nnet.training.backprop import Backprop
 from aclib.nnet.training.optimizers import Sgd
 from tests.support import oracles
-from tests.support.networks import CLASSES, Shape, bf16, random_network, relative_error, run_steps
+from tests.support.networks import (
+    CLASSES,
+    Shape,
+    assert_gradients_follow,
+    bf16,
+    random_network,
+    run_steps,
+)
 
 SHAPES = {
     "no hidden layer": Shape((), "relu", CLASSES),
@@ -39,17 +46,7 @@ def check_gradients(shape, network, weights, x, dropout=0.0, smoothing=0.0):
             shape, weights | {name: weights[name] + change}, x, labels, weight, masks, smoothing, stored
         )
 
-    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.005 if bf16(backend) else 1e-4)
-    random = np.random.default_rng(1)
-    for layer_name, layer in network.layers.items():
-        for name, parameter in layer.parameters.items():
-            gradient, full_name = backend.download(parameter.gradient), f"{layer_name}.{name}"
-            directions = random.normal(size=(6, *gradient.shape))
-            numeric = [(loss(full_name, 1e-7 * d) - loss(full_name, -1e-7 * d)) / 2e-7 for d in directions]
-            analytic = [(gradient * d).sum() for d in directions]
-            # In bf16 the gradients are rounded too, by up to 0.4% in each layer.
-            tolerance, slack = (0.02, 0.01) if bf16(backend) else (2e-3, 1e-4)
-            assert relative_error(analytic, numeric) < tolerance or np.allclose(analytic, numeric, 0, slack), full_name
+    assert_gradients_follow(learner, loss)
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 from aclib.nnet.heads.centroids import CentroidHead
 from aclib.nnet.heads.softmax import SoftmaxHead
@@ -82,3 +83,19 @@ def run_steps(learner, x, labels, rates):
 
 def relative_error(found, expected):
     return np.linalg.norm(np.subtract(found, expected)) / max(np.linalg.norm(expected), 1e-12)
+
+
+def assert_gradients_follow(learner, loss):
+    """After one step at rate 0. `loss(name, change)` is the oracle's, with that array changed."""
+    network, backend = learner.network, learner.network.backend
+    assert learner.take_loss() == pytest.approx(loss("input_mean", 0), rel=0.005 if bf16(backend) else 1e-4)
+    random = np.random.default_rng(1)
+    for layer_name, layer in network.layers.items():
+        for name, parameter in layer.parameters.items():
+            gradient, full_name = backend.download(parameter.gradient), f"{layer_name}.{name}"
+            directions = random.normal(size=(6, *gradient.shape))
+            numeric = [(loss(full_name, 1e-7 * d) - loss(full_name, -1e-7 * d)) / 2e-7 for d in directions]
+            analytic = [(gradient * d).sum() for d in directions]
+            # In bf16 the gradients are rounded too, by up to 0.4% in each layer.
+            tolerance, slack = (0.02, 0.01) if bf16(backend) else (2e-3, 1e-4)
+            assert relative_error(analytic, numeric) < tolerance or np.allclose(analytic, numeric, 0, slack), full_name

@@ -55,24 +55,13 @@ class EachClass(DecisionRule):
         return Prediction(tags[0], probabilities[tags[0]], probabilities, familiarity, known=True, tags=tags)
 
     def detect(self, samples: Iterable[Samples], options: DetectionOptions, name: str, live: bool) -> Iterator[Event]:
-        heard = 0
-
-        def counted() -> Iterator[Samples]:
-            nonlocal heard
-            for block in samples:
-                heard += len(block)
-                yield block
-
-        finder = self._finder(options)
-        for event in finder.events(self._contours(counted(), finder.decisions, options.silence, live)):
-            yield from _within(event, heard / self.front_end.sample_rate)
+        finder, audio = self._finder(options), _Counted(samples, self.front_end.sample_rate)
+        return audio.cut(finder.events(self._contours(audio, finder.decisions, options.silence, live)))
 
     def timeline(self, samples: Iterable[Samples], options: DetectionOptions) -> tuple[Matrix, list[Event]]:
-        blocks = list(samples)
-        finder = self._finder(options)
-        contours = joined(self._contours(blocks, finder.decisions, options.silence, live=False))
-        seconds = sum(map(len, blocks)) / self.front_end.sample_rate
-        return contours[:, 0], sorted(cut for event in finder.events([contours]) for cut in _within(event, seconds))
+        finder, audio = self._finder(options), _Counted(samples, self.front_end.sample_rate)
+        contours = joined(self._contours(audio, finder.decisions, options.silence, live=False))
+        return contours[:, 0].copy(), sorted(audio.cut(finder.events([contours])))
 
     def onnx_metadata(self) -> dict[str, str]:
         return {
@@ -122,8 +111,24 @@ class EachClass(DecisionRule):
             yield np.where(rows[:, [AUDIBLE]], rows[:, :SHARP_LEVEL], SILENT_LOG) if len(rows) else rows
 
 
-def _within(event: Event, seconds: float) -> Iterator[Event]:
-    """The last row may reach past the audio's end."""
-    offset = event.offset if event.offset == np.inf else min(event.offset, int(1000 * seconds) / 1000)
-    if offset > event.onset:
-        yield replace(event, offset=offset)
+class _Counted:
+    """Blocks of samples that know how far they have been read."""
+
+    def __init__(self, blocks: Iterable[Samples], rate: int) -> None:
+        self._blocks = blocks
+        self._rate = rate
+        self._count = 0
+
+    def __iter__(self) -> Iterator[Samples]:
+        for block in self._blocks:
+            self._count += len(block)
+            yield block
+
+    def cut(self, events: Iterable[Event]) -> Iterator[Event]:
+        """End events within the audio, which the last row of scores may reach past."""
+        for event in events:
+            heard = 1000 * self._count // self._rate / 1000
+            if event.offset <= heard or event.offset == np.inf:
+                yield event
+            elif event.onset < heard:
+                yield replace(event, offset=heard)
