@@ -25,7 +25,7 @@ SMOOTHING_SHARES = (0.0, 0.25, 0.5)
 POINTS_PER_THRESHOLD = 5
 # A class with less than this held out shares the setting of all.
 COMMON_EVENTS, COMMON_STRETCHES = 40, 10
-# Clips of single sounds hold little or no background to raise false alarms, so they alone would ask for a low threshold.
+# Clips of single sounds hold little background to raise false alarms, so they alone would ask for a low threshold.
 # Nor do they show how events are shaped, but their sounds were timed across short gaps.
 SETTING_OF_CLIPS = Setting(threshold=0.97, peak_share=0.85, min_gap=0.25)
 REJECTED_SHARE, HIGHEST_FAMILIARITY = 0.2, 0.85
