@@ -132,7 +132,8 @@ class FrontEnd(Step[Options]):
         return max(1, SAMPLES_IN_CACHE // self.fft_size // (2 if live else 1))
 
     def apply(self, frames: Samples) -> Matrix:
-        return joined(self.stream([frames]))
+        is_short = len(frames) <= self.rows_at_once(live=False) * self.shift - self.length
+        return super().apply(frames) if is_short else joined(self.stream([frames]))
 
     def mel_power(self, padded_windows: Matrix) -> Matrix:
         """Return the power in each band of tapered frames: `(frames, fft_size)` to `(frames, mel_bands)`."""

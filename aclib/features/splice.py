@@ -103,7 +103,7 @@ class SparseSplice(Step[SparseSpliceOptions]):
     def transform(self, window: Matrix) -> Matrix:
         before, after = self.context
         centres = np.arange(before, len(window) - after)
-        return window.take(centres[:, None] + self.options.offsets, axis=0).reshape(len(centres), -1)
+        return window.take(np.add.outer(self.options.offsets, centres).T, axis=0).reshape(len(centres), -1)
 
     def to_onnx(self, graph: Graph, x: Value) -> Value:
         return graph("Flatten", graph.neighbours(x, np.array(self.options.offsets)))

@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial, reduce
 
 from aclib.core.arrays import Matrix
 from aclib.io.records import Header, Utterance
 from aclib.io.rows import Rows, blocks_of, lazy_if_long
-from aclib.steps.step import Step
+from aclib.steps.step import BLOCK_VALUES, Step
 from aclib.steps.streaming import Context, joined
 
 
@@ -21,8 +21,9 @@ class Chain:
         # Such steps share the device's buffers and streams, so only one thread may run them.
         self.on_device = any(step.on_device for step in steps)
         self.stride = math.prod(step.stride for step in steps)
+        self._widest = max((max(step.input_width, step.output_width) for step in steps), default=1)
 
-    @property
+    @cached_property
     def context(self) -> Context:
         """The input frames that the frame steps read to either side, in whole strides."""
         before = after = 0
@@ -45,6 +46,8 @@ class Chain:
 
     def apply(self, utterance: Utterance) -> Utterance:
         """Transform an utterance with its margins. A long result is computed as it is read."""
+        if not self.needs_whole:
+            return self._slide_over(utterance) if self.steps else utterance
         for needs_whole, steps in itertools.groupby(self.steps, lambda step: step.needs_whole):
             if not needs_whole:
                 utterance = Chain(list(steps))._slide_over(utterance)
@@ -56,9 +59,10 @@ class Chain:
 
     def frames_of(self, utterance: Utterance) -> Matrix:
         """Return the output for the utterance's own frames, computing no more of its margins than that needs."""
-        before, after = self.context
-        needed = (before, after + self.stride - 1)
-        return self.apply(utterance if self.needs_whole else _within(utterance, needed)).frames
+        if not self.needs_whole and any(utterance.margins):
+            before, after = self.context
+            utterance = _within(utterance, (before, after + self.stride - 1))
+        return self.apply(utterance).frames
 
     def summarize(self, clips: Sequence[Matrix]) -> Matrix:
         """Return the mean output of each short clip: `(clips, values)`."""
@@ -90,7 +94,11 @@ class Chain:
         low = max(0, first * self.stride - before)
         high = min(len(frames), last * self.stride + after)
         skipped = low // self.stride
-        return joined(self.stream(blocks_of(frames, low, high)))[first - skipped : last - skipped]
+        if (high - low) * self._widest <= BLOCK_VALUES:  # all at once, which spares a clip the loop
+            rows = reduce(lambda rows, each: each.apply(rows), self.steps, frames[low:high])
+        else:
+            rows = joined(self.stream(blocks_of(frames, low, high)))
+        return rows[first - skipped : last - skipped]
 
 
 def _within(utterance: Utterance, most: Context) -> Utterance:

@@ -79,6 +79,7 @@ def test_a_chain_in_blocks_gives_the_whole_result(length, cuts, options, live):
 @given(st.integers(1, 20), st.integers(0, 30), st.integers(0, 30), st.lists(OPTIONS, min_size=1, max_size=2))
 def test_a_segment_starts_on_its_own_first_frame_and_reads_its_margins(monkeypatch, length, left, right, options):
     monkeypatch.setattr("aclib.io.rows.BLOCK_VALUES", 3)  # so that the result is computed in parts
+    monkeypatch.setattr("aclib.steps.chain.BLOCK_VALUES", 9)
     chain = Chain([Sums.of(1, own) for own in options])
     frames = ramp(left + length + right)
     expected = frames[left % chain.stride :]
