@@ -1,11 +1,16 @@
 """Where every command starts. It imports next to nothing before it can take a Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
 
+# Imports make tens of thousands of objects and no garbage. Searching them would take a tenth of a short command.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from aclib.core.errors import AclibError, name_some
 from aclib.core.progress import log
 from aclib.corpus.datadir import DataDir
-from aclib.corpus.label_files import read_tags
 
 LEAST_RECORDINGS = 3  # of a class, for anything about it to be systematic
 EXCEPTIONS_SHARE = 0.1  # of a class's recordings, which may be unlike the rest of it
@@ -22,8 +21,12 @@ Labels = Mapping[str, Sequence[str]]  # by key
 def labels_in(source: str) -> Labels:
     """Return the labels of a data directory. Extraction does not need them, so a fault in them does not stop it."""
     path = Path(source, "utt2label")
+    if not path.is_file():
+        return {}
+    from aclib.corpus.label_files import read_tags  # slow to import
+
     try:
-        return read_tags(path) if path.is_file() else {}
+        return read_tags(path)
     except AclibError as error:
         log.warning("%s; so the classes' recorders are not compared", error)
         return {}

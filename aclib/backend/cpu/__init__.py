@@ -11,12 +11,12 @@ from aclib.backend.base import Backend, Report
 from aclib.backend.cpu.dense import CpuDense
 from aclib.backend.cpu.losses import CpuLosses
 from aclib.backend.cpu.mixtures import CpuMixtures
-from aclib.backend.cpu.sequences import CpuSequences
 from aclib.backend.cpu.updates import CpuUpdates
 from aclib.backend.cpu.workers import Workers, one_blas_thread
 from aclib.backend.memory import default_budget, lanes_on_machine
 from aclib.backend.ops.conv import ConvOps
 from aclib.backend.ops.scenes import SceneOps
+from aclib.backend.ops.sequences import SequenceOps
 from aclib.core.arrays import Matrix
 from aclib.core.scratch import aligned_zeros, physical_bytes
 from aclib.parallel.jobs import usable_cores
@@ -54,7 +54,9 @@ class CpuBackend(Backend):
         return CpuConv(self._workers, self._brief)
 
     @cached_property
-    def sequences(self) -> CpuSequences:
+    def sequences(self) -> SequenceOps:
+        from aclib.backend.cpu.sequences import CpuSequences
+
         return CpuSequences()
 
     @cached_property

@@ -10,7 +10,6 @@ from pathlib import Path
 from aclib.core.errors import AclibError, concerning, name_some
 from aclib.core.events import Event
 from aclib.corpus.datadir.contents import RECORDING_END, Clip, DataDir, Examined, Span, check_span
-from aclib.corpus.label_files import read_tags, read_values
 from aclib.io.text import clean, keyed_lines, numbered_lines, parse_seconds, read_text
 
 INCOMPLETE_MARK = ".incomplete"
@@ -48,6 +47,8 @@ def read_data_dir(folder: str | Path, need_labels: bool = False, fields: Collect
 
 
 def _with_field(clips: tuple[Clip, ...], path: Path, field: str) -> tuple[Clip, ...]:
+    from aclib.corpus.label_files import read_tags, read_values  # slow to import, and a wav.scp needs none of it
+
     values = read_tags(path) if field == "label" else read_values(path, field)
     if missing := [clip.key for clip in clips if clip.key not in values]:
         raise AclibError(f"{path}: no {field} for {name_some(missing)}")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from aclib.core.arrays import Matrix, Samples
 from aclib.core.errors import AclibError, concerning
 from aclib.core.events import Event
 from aclib.core.registry import Registry
-from aclib.corpus.selection import Selection
 from aclib.features.frontend import FrontEnd
 from aclib.inference.options import Aim, DetectionOptions
 from aclib.inference.prediction import Prediction
-from aclib.io.archive import Archive
 from aclib.io.model import Model
 from aclib.io.records import StepRecord
 from aclib.steps.chain import Chain
@@ -24,13 +22,16 @@ from aclib.steps.history import History
 from aclib.steps.matching import missing_steps
 from aclib.steps.registry import build_steps
 
+if TYPE_CHECKING:
+    from aclib.corpus.selection import Selection
+    from aclib.io.archive import Archive
 
-@dataclass(frozen=True)
-class HeldOut:
+
+class HeldOut(NamedTuple):
     """A model, and data that it was not trained on."""
 
     model: Model
-    data: Selection
+    data: "Selection"
 
     def chain(self, backend: Backend) -> Chain:
         """Return the steps from the data's features to evidence, without any earlier calibration's temperature."""
@@ -75,7 +76,7 @@ class DecisionRule(ABC):
 
     @classmethod
     @abstractmethod
-    def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
+    def select(cls, archive: "Archive", labels_path: str, classes: tuple[str, ...]) -> "Selection":
         """Read held-out labels for a model of these classes."""
 
     @classmethod

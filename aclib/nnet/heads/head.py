@@ -1,8 +1,7 @@
 """What every head has, and the registry of heads."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from aclib.backend.base import Array
 from aclib.core.arrays import Indices, Matrix
@@ -18,14 +17,12 @@ if TYPE_CHECKING:
 Options = TypeVar("Options")
 
 
-@dataclass(frozen=True)
-class LossSettings:
+class LossSettings(NamedTuple):
     centroid_weight: float = 1.0
     label_smoothing: float = 0.0
 
 
-@dataclass(frozen=True)
-class Lesson:
+class Lesson(NamedTuple):
     """What a head needs for one training step, beside its input."""
 
     targets: Array  # in the form that the head's loss takes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,8 +29,7 @@ class Origin(Enum):
     POOLING = auto()
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(NamedTuple):
     """What passes from one layer to the next: rows of `width` values, or images of `width` bands."""
 
     width: int
@@ -38,8 +37,7 @@ class Signal:
     origin: Origin = Origin.OTHER
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """One run through the network."""
 
     examples: int  # frames, or clips or scenes; the rows of each lie together, in the order of time

@@ -4,24 +4,27 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aclib.backend.base import Backend
 from aclib.core.arrays import Matrix, Samples
 from aclib.core.events import Event
-from aclib.corpus.selection import Selection
 from aclib.inference.options import Aim, DetectionOptions
 from aclib.inference.prediction import NO_TAG, Prediction, ranked
 from aclib.inference.rules.each_class.decisions import decisions_of
 from aclib.inference.rules.each_class.events import Contours, EventFinder
 from aclib.inference.rules.levels import AUDIBLE, SHARP_LEVEL, BesideLevels, FramesWithLevels
 from aclib.inference.rules.rule import DecisionRule, HeldOut, finite
-from aclib.io.archive import Archive
 from aclib.io.records import StepRecord
 from aclib.steps.chain import Chain
 from aclib.steps.history import Decision
 from aclib.steps.streaming import joined
+
+if TYPE_CHECKING:
+    from aclib.corpus.selection import Selection
+    from aclib.io.archive import Archive
 
 SILENT_LOG = -100.0
 
@@ -70,7 +73,7 @@ class EachClass(DecisionRule):
         }
 
     @classmethod
-    def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
+    def select(cls, archive: "Archive", labels_path: str, classes: tuple[str, ...]) -> "Selection":
         from aclib.corpus.stretch_archive import select_stretches
 
         return select_stretches(archive, Chain(), labels_path, classes)

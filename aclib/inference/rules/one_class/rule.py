@@ -1,6 +1,7 @@
 """One label for a clip, and one event at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,18 +11,20 @@ from aclib.core.errors import AclibError, concerning, name_some
 from aclib.core.events import Event
 from aclib.core.progress import log
 from aclib.core.targets import class_name, is_background
-from aclib.corpus.selection import Selection
 from aclib.inference.options import Aim, DetectionOptions
 from aclib.inference.prediction import Prediction, ranked
 from aclib.inference.rules.levels import AUDIBLE
 from aclib.inference.rules.one_class.events import EventFinder
 from aclib.inference.rules.one_class.evidence import Evidence
 from aclib.inference.rules.rule import DecisionRule, HeldOut, finite
-from aclib.io.archive import Archive
 from aclib.io.records import StepRecord
 from aclib.steps.chain import Chain
 from aclib.steps.classifier import Classifier
 from aclib.steps.streaming import joined
+
+if TYPE_CHECKING:
+    from aclib.corpus.selection import Selection
+    from aclib.io.archive import Archive
 
 THRESHOLD, MIN_DURATION, MIN_GAP = 0.5, 0.05, 0.5
 LONGEST_SMOOTHING_SECONDS = 1.0
@@ -59,8 +62,9 @@ class OneClass(DecisionRule):
         return self.posteriors(rows) * rows[:, [AUDIBLE]], list(finder.events([rows]))
 
     @classmethod
-    def select(cls, archive: Archive, labels_path: str, classes: tuple[str, ...]) -> Selection:
+    def select(cls, archive: "Archive", labels_path: str, classes: tuple[str, ...]) -> "Selection":
         from aclib.corpus.labels import read_labels
+        from aclib.corpus.selection import Selection
 
         labels = read_labels(labels_path)
         known = tuple(map(class_name, classes))
