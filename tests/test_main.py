@@ -25,6 +25,6 @@ runpy.run_module("aclib", run_name="__main__")
 
 
 @pytest.mark.parametrize("disguise", ["no", "yes"])
-@pytest.mark.parametrize("module", ["click", "aclib.cli.convert_feats", "encodings.utf_8_sig", "numpy"])
+@pytest.mark.parametrize("module", ["click", "aclib.cli.convert_feats", "aclib.steps.transform", "numpy"])
 def test_an_early_ctrl_c_gives_no_traceback(module, disguise):
     shell('"$1" -c "$2" "$3" "$4"', sys.executable, INTERRUPTED_IMPORT, module, disguise, cwd=ROOT, status=130)

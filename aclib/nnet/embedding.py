@@ -10,7 +10,7 @@ from aclib.nnet.layers.global_pool import GlobalPool
 from aclib.nnet.layers.layer import Pass
 from aclib.nnet.network import Network
 from aclib.nnet.sound import ClipOptions
-from aclib.steps.streaming import joined, with_edges
+from aclib.steps.streaming import joined, mirrored
 
 ROWS_PER_PASS = 4096
 VALUES_AT_ONCE = 1 << 26  # of the widest unpooled activations
@@ -39,9 +39,12 @@ def embed_sequence(network: Network, frames: Matrix) -> Iterator[Array]:
 
 
 def with_context(network: Network, blocks: Iterable[Matrix]) -> Iterator[Matrix]:
-    """Add the frames beyond both ends of an utterance that a network which does not pool will read."""
+    """Add the frames beyond both ends of an utterance that a network which does not pool will read.
+
+    They mirror its own. Silence would make a recording's start look like an onset, and a repeated frame like a tone.
+    """
     context = context_rows(network) * network.stride
-    return with_edges(blocks, context, context + network.stride - 1, network.layout.edge)
+    return mirrored(blocks, context, context + network.stride - 1)
 
 
 def embed_clip(network: Network, clip: ClipOptions, frames: Matrix) -> Array:

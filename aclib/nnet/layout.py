@@ -15,7 +15,6 @@ class Layout:
     head: Json | None  # a stack of RBMs has neither a head nor classes
     classes: tuple[str, ...]
     clip: ClipOptions | None = None  # for a network that pools over whole clips
-    edge: float | None = None  # the value of the frames beyond a recording's ends; None repeats the edge frames
 
     def __post_init__(self) -> None:
         if (self.head is None) != (not self.classes):

@@ -95,10 +95,7 @@ class NetworkStep(Classifier[NetworkOptions]):
         before, after = self.context
         count = graph("Div", graph("Add", graph.length(x), self.stride - 1), self.stride)
         frames = graph("Range", -before, graph("Add", graph("Mul", count, self.stride), after), 1)
-        if self.options.edge is not None:  # one such frame at either end, for `rows_at` to repeat
-            x = graph("Pad", x, [1, 0, 1, 0], self.options.edge)
-            frames = graph("Add", frames, 1)
-        rows = self.network.embed_in_onnx(graph, graph.rows_at(x, frames))
+        rows = self.network.embed_in_onnx(graph, graph.mirrored_rows_at(x, frames))
         return graph("Gather", rows, graph("Add", graph("Range", 0, count, 1), before // self.stride))
 
     def _outputs(self, embeddings: Array) -> Matrix:

@@ -36,6 +36,12 @@ class Graph:
         """Take these rows; beyond either end, the edge row."""
         return self("Gather", x, self("Clip", places, 0, self("Sub", self.length(x), 1)))
 
+    def mirrored_rows_at(self, x: Value, places: Value) -> Value:
+        """Take these rows; beyond either end, the rows run backwards again."""
+        period = self("Mul", self.length(x), 2)
+        phase = self("Mod", places, period)
+        return self("Gather", x, self("Min", phase, self("Sub", self("Sub", period, 1), phase)))
+
     def with_edges(self, x: Value, before: int, after: int) -> Value:
         """Repeat the first and the last row."""
         return self.rows_at(x, self("Range", -before, self("Add", self.length(x), after), 1))

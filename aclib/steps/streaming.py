@@ -97,6 +97,31 @@ def with_edges(blocks: Iterable[Matrix], before: int, after: int, value: float |
         yield edge(last_row, after)
 
 
+def mirrored(blocks: Iterable[Matrix], before: int, after: int) -> Iterator[Matrix]:
+    """Add the first and the last rows again at both ends, in reverse order. A short input goes back and forth."""
+    remaining = iter(blocks)
+    first_blocks: list[Matrix] = []
+    for block in remaining:
+        first_blocks.append(block)
+        if sum(map(len, first_blocks)) > max(before, after):
+            break
+    if not any(map(len, first_blocks)):
+        return
+    start = joined(first_blocks)
+    if len(start) <= max(before, after):
+        yield np.pad(start, ((before, after), (0, 0)), "symmetric")
+        return
+    if before:
+        yield start[:before][::-1]
+    last_rows = start[:0]
+    for block in itertools.chain([start], remaining):
+        if len(block) and after:
+            last_rows = joined([last_rows, block[-after:]])[-after:]
+        yield block
+    if after:
+        yield last_rows[::-1]
+
+
 def _resized(blocks: list[Matrix], size: int) -> Matrix:
     lacking = max(0, size - sum(map(len, blocks)))
     return joined([*blocks, np.zeros((lacking, *blocks[0].shape[1:]), np.float32)])[:size]

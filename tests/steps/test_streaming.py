@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from aclib.io.records import Header, Utterance
 from aclib.steps.chain import Chain
 from aclib.steps.step import Step
-from aclib.steps.streaming import PAUSE, joined
+from aclib.steps.streaming import PAUSE, joined, mirrored
 
 
 @dataclass(frozen=True)
@@ -89,3 +89,9 @@ def test_a_segment_starts_on_its_own_first_frame_and_reads_its_margins(monkeypat
     segment = Utterance("key", frames, "source", margins=(left, right))
     np.testing.assert_array_equal(chain.apply(segment).frames, expected)
     np.testing.assert_array_equal(chain.frames_of(segment), expected)
+
+
+@given(st.integers(1, 20), CUTS, st.integers(0, 25), st.integers(0, 25))
+def test_mirroring_in_blocks_is_numpys(length, cuts, before, after):
+    expected = np.pad(ramp(length), ((before, after), (0, 0)), "symmetric")
+    np.testing.assert_array_equal(joined(mirrored(np.split(ramp(length), cuts), before, after)), expected)

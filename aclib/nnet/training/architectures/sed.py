@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -101,11 +100,6 @@ class Sed(Architecture):
             convolution = TimeConv.described("conv", units=units, dilation=2**depth, dropout=True)
             layers.append(Residual.described(f"context{depth}", layers=(NormRelu.described("norm"), convolution)))
         return [*layers, NormRelu.described("norm")]
-
-    def layout(self, data: Selection) -> Layout:
-        """Beyond a recording lies silence, as in the scenes. A repeated edge frame would be a lasting click."""
-        level = NormalizeLevel(data.header.steps[-1])
-        return replace(super().layout(data), edge=math.log(level.options.floor))
 
     def head(self) -> Json:
         return SigmoidHead.described()

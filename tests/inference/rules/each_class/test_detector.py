@@ -73,6 +73,8 @@ def test_stages_blocks_and_onnx_give_the_same_posteriors(detector, model, tmp_pa
     run("export", detector, tmp_path / "a.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
     np.testing.assert_allclose(session.run(None, {"waveform": SAMPLES})[0], expected, atol=1e-3)
+    short = SAMPLES[16000:17000]
+    np.testing.assert_allclose(session.run(None, {"waveform": short})[0], model.posteriors(short, RATE), atol=1e-3)
     metadata = session.get_modelmeta().custom_metadata_map
     decisions = History.of(read_model(detector).last).calibration.decisions
     assert json.loads(metadata["thresholds"]) == [decision.threshold for decision in decisions]
