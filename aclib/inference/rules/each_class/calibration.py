@@ -27,8 +27,9 @@ POINTS_PER_THRESHOLD = 5
 COMMON_EVENTS, COMMON_STRETCHES = 40, 10
 # Clips of single sounds hold little background to raise false alarms, so they alone would ask for a low threshold.
 # Nor do they show how events are shaped, but their sounds were timed across short gaps.
-SETTING_OF_CLIPS = Setting(threshold=0.97, peak_share=0.85, min_gap=0.25)
-REJECTED_SHARE, HIGHEST_FAMILIARITY = 0.2, 0.85
+SETTING_OF_CLIPS = Setting(threshold=0.98, peak_share=0.85, min_gap=0.25)
+REJECTED_SHARE = 0.2
+HIGHEST_FAMILIARITY = 0.6  # a sound over noise is less typical than any clean clip
 
 
 def calibrated(record: StepRecord, folds: Sequence[HeldOut], backend: Backend, aim: Aim) -> StepRecord:
