@@ -25,7 +25,7 @@ SMOOTHING_SHARES = (0.0, 0.25, 0.5)
 POINTS_PER_THRESHOLD = 5
 # A class with less than this held out shares the setting of all.
 COMMON_EVENTS, COMMON_STRETCHES = 40, 10
-# Clips of single sounds hold little background to raise false alarms, so they alone would ask for a low threshold.
+# Clips of single sounds raise no false alarms unless background is held out too, and would ask for a low threshold.
 # Nor do they show how events are shaped, but their sounds were timed across short gaps.
 SETTING_OF_CLIPS = Setting(threshold=0.98, peak_share=0.85, min_gap=0.25)
 REJECTED_SHARE = 0.2
@@ -53,7 +53,8 @@ def calibrated(record: StepRecord, folds: Sequence[HeldOut], backend: Backend, a
     if is_timed:
         settings = _own_settings(trials, shared, is_present)
     else:
-        least = shared.threshold if is_of_clips else 0
+        has_background = (~is_present.any(axis=1)).sum() >= COMMON_STRETCHES
+        least = shared.threshold if is_of_clips and not has_background else 0
         settings = [replace(shared, threshold=max(least, threshold)) for threshold in tag_thresholds]
     if aim.false_alarms is not None or (aim.precision is not None and is_timed):
         settings = [_meeting(aim, trials, shared)] * len(classes)
