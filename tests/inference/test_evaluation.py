@@ -74,7 +74,7 @@ def test_every_bad_file_is_named_and_commands_need_leave(plus, scenes, tmp_path)
     for name in ("1.wav", "3.wav"):
         (tmp_path / "audio" / name).write_bytes(b"no audio")
     message = refused("score-detector", plus, scenes)
-    assert all(part in message for part in ("1.wav", "3.wav", "2 of 4 recordings cannot be read"))
+    assert all(part in message for part in ("1.wav", "3.wav", "2 of 4 files cannot be read"))
     (scenes / "wav.scp").write_text("".join(f"{n} cat {tmp_path}/audio/0.wav |\n" for n in range(4)))
     assert "--allow-commands" in refused("score-detector", plus, scenes)
     assert json.loads(run("score-detector", "--json", "--allow-commands", plus, scenes).stdout)["events"] == 12
