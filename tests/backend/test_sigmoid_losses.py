@@ -16,6 +16,9 @@ def scene_loss(logits, targets):
         if is_tagged.any():
             logs = log_expit(column[is_tagged])
             total -= TAG_WEIGHT * len(logs) * (logsumexp(2 * logs) - logsumexp(logs))
+    if (targets == SpanKind.TAGGED).any():
+        absent = expit(logits[:, ~targets.any(axis=0)])
+        total -= TAG_WEIGHT * len(logits) * np.log1p(-np.square(absent).sum(axis=0) / absent.sum(axis=0)).sum()
     return total / len(logits)
 
 
@@ -47,6 +50,20 @@ def test_the_loss_and_its_gradient_for_every_kind_of_target(backend, shape, cent
     assert_close(backend, delta, expected.reshape(delta.shape))
     assert not backend.download(delta)[targets.reshape(delta.shape) == SpanKind.UNEXAMINED].any()
     assert_zero_padding(delta)
+
+
+def test_one_false_frame_costs_as_much_as_a_missed_tag(backend):
+    logits, targets = (
+        np.random.default_rng(0).normal(-7, 1, (2, 40, 3)).astype(np.float32).astype(float),
+        np.zeros((2, 40, 3)),
+    )
+    logits[:, 5, :2] = 3
+    targets[0, :, 0] = SpanKind.TAGGED
+    delta, losses = run_loss(backend, logits, targets)
+    np.testing.assert_allclose(losses, list(map(scene_loss, logits, targets)), rtol=1e-4)
+    assert losses[0] > 1 > losses[1]  # the second scene has no tag, so its frames count one by one
+    expected = numerical_gradient(lambda: sum(map(scene_loss, logits, targets)), logits, step=1e-4)
+    assert_close(backend, delta, expected.reshape(delta.shape), fp32=1e-4)
 
 
 def test_a_tag_lifts_frames_however_unlikely_they_are(backend):

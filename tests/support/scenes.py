@@ -31,12 +31,15 @@ def random_events(seconds, length, random):
     return events
 
 
-def write_corpus(folder, recordings=30, seconds=3.0, length=0.25, seed=0):
+def write_corpus(folder, recordings=30, seconds=3.0, length=0.25, seed=0, most_classes=3):
     """Writes audio/, events.tsv and tags.csv. The first two recordings hold nothing."""
     random, timed, tagged = np.random.default_rng(seed), ["filename\tonset\toffset\tevent_label"], ["filename,labels"]
     (folder / "audio").mkdir()
     for number in range(recordings):
         events = random_events(seconds, length, random) if number > 1 else []
+        if most_classes < len(PITCHES):
+            kept = random.permutation(list(PITCHES))[: 1 + number % most_classes]
+            events = [event for event in events if event[2] in kept]
         soundfile.write(folder / f"audio/{number}.wav", recording(events, seconds, random), RATE)
         timed += [f"{number}.wav\t{onset}\t{offset}\t{label}" for onset, offset, label in events] or [f"{number}.wav"]
         tagged += [f"{number}.wav,{label}" for label in sorted({event[2] for event in events}) or ["background"]]

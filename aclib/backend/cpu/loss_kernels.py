@@ -13,6 +13,7 @@ from aclib.backend.ops.scenes import SpanKind
 TAGGED = np.float32(SpanKind.TAGGED)
 ZERO, ONE = np.float32(0), np.float32(1)
 LOWEST_LOG = -30.0  # denormal gradients would slow every product that reads them
+LEAST_PROBABILITY = np.float32(1e-12)
 
 
 @inline
@@ -35,7 +36,7 @@ def binary_cross_entropy(
         arrays = logits[own], odds[own], surprise[own], targets[own], delta[own]
         loss, tagged_targets = _timed_loss(*arrays, positive_weight)
         if tagged_targets:
-            loss += _tagged_loss(*arrays, tag_weight)
+            loss += _tagged_loss(*arrays, tag_weight) + _untagged_loss(*arrays, tag_weight)
         totals[scene] += loss / times
 
 
@@ -85,4 +86,26 @@ def _tagged_loss(logits: Rows, odds: Rows, surprise: Rows, targets: Rows, delta:
         for i, time in enumerate(frames):
             complement = _probability(-logits[time, label], odds[time, label])
             delta[time, label] = weight / times * relative[i] * (1 / total - 2 * relative[i] / squares) * complement
+    return loss
+
+
+@kernel
+def _untagged_loss(logits: Rows, odds: Rows, surprise: Rows, targets: Rows, delta: Rows, tag_weight: float) -> float:
+    """Add the gradient of the pooled term of each class that is absent from a whole scene, and return their loss."""
+    times, classes = logits.shape
+    probabilities, complements = np.empty(times), np.empty(times)
+    loss = 0.0
+    for label in range(classes):
+        if targets[:, label].any():
+            continue
+        total, doubt = 0.0, 0.0  # the sums of p and of p * (1 - p), whose ratio is 1 less the pooled probability
+        for time in range(times):
+            probabilities[time] = max(_probability(logits[time, label], odds[time, label]), LEAST_PROBABILITY)
+            complements[time] = max(_probability(-logits[time, label], odds[time, label]), LEAST_PROBABILITY)
+            total += probabilities[time]
+            doubt += probabilities[time] * complements[time]
+        loss -= tag_weight * times * np.log(doubt / total)
+        for time in range(times):
+            slope = probabilities[time] * complements[time]
+            delta[time, label] += tag_weight * slope * (2 * probabilities[time] - 1 + doubt / total) / doubt
     return loss

@@ -42,7 +42,9 @@ class LossOps(ABC):
         - for a target `y` from 0 to 1, `-positive_weight * y * log(p) - (1 - y) * log(1 - p)`;
         - for `SpanKind.UNEXAMINED`, nothing;
         - for `SpanKind.TAGGED`, `-tag_weight * log(sum(p * p) / sum(p))`. These sums, the linear softmax, run over
-          all the scene's tagged frames of that class.
+          all the scene's tagged frames of that class;
+        - in a scene with a tag, for each frame of a class whose targets are all 0, also `-tag_weight * log(1 - pooled)`
+          with the same pooling. Otherwise one false frame would cost next to nothing, while one frame satisfies a tag.
         """
 
     @abstractmethod

@@ -14,7 +14,7 @@ from aclib.steps.onnx_graph import Graph, Value
 
 STARTING_BIAS = -4.0  # most classes are absent most of the time
 POSITIVE_WEIGHT = 3.0
-TAG_WEIGHT = 0.2  # a tag is pooled over a scene of which its sound fills only a part
+TAG_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)

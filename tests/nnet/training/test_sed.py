@@ -22,7 +22,7 @@ from aclib.nnet.training.supervised import architecture_for
 from aclib.nnet.training.trainer import make_clock
 from aclib.nnet.training.validation import Validation
 from aclib.steps.chain import Chain
-from tests.support.scenes import RATE, recording
+from tests.support.scenes import RATE, recording, write_corpus
 from tests.support.stages import assert_same, invoke, refused, run, save
 
 SMALL = ("--arch", "sed", "--channels", "8,16", "--hidden", 24, "--batch-size", 4, "--learning-rate", 0.01)
@@ -92,8 +92,9 @@ def test_a_scenes_targets_mark_where_its_tone_sounds(backend, detector, budget):
     assert np.median(contrast[high == 1]) > np.quantile(contrast[high == 0], 0.95) + 1
 
 
-def test_tags_alone_teach_when_a_sound_is_there(detector):
-    run("prepare-data", "auto", detector.parent / "audio", "data", "--annotations", detector.parent / "tags.csv")
+def test_tags_alone_teach_when_a_sound_is_there(detector, tmp_path):
+    write_corpus(tmp_path, recordings=40, most_classes=2)  # tags that always came together could not be told apart
+    run("prepare-data", "auto", "audio", "data", "--annotations", "tags.csv")
     run("extract-feats", "--like", detector, "data", "a.h5")
     run("nnet-train", *SMALL, "--max-steps", 500, "a.h5", "data", "a.mdl")
     model, samples = aclib.load("a.mdl", "cpu"), recording([(2, 2.25, "high")], 3, np.random.default_rng(0))

@@ -53,6 +53,9 @@ KERNEL sigmoid(float* logits, int rows, int columns, int pitch) {
 // The log of the probability; for the negated logit, the log of its complement.
 INLINE float log_sigmoid(float logit) { return (logit < 0 ? logit : 0) - log1pf(expf(-fabsf(logit))); }
 
+// Never quite 0, so that the sums of an absent class's pooled term do not vanish.
+INLINE float least_sigmoid(float logit) { return fmaxf(expf(log_sigmoid(logit)), 1e-12f); }
+
 // One warp per scene and class. Tagged probabilities count relative to the largest, so that their sums never vanish.
 KERNEL binary_cross_entropy(const float* logits, const float* targets, float positive_weight, float tag_weight,
                             real* delta, float* totals, int scenes, int times, int classes, int pitch) {
@@ -79,6 +82,20 @@ KERNEL binary_cross_entropy(const float* logits, const float* targets, float pos
   sum = warp_sum(sum);
   squares = warp_sum(squares);
 
+  // A class that is absent from a scene with a tag is pooled too: 1 less its pooled probability is doubt / total.
+  float marked = 0, scene_tags = 0, total = 0, doubt = 0;
+  for (offset place = first; place < end; place += step) marked += targets[place] != 0;
+  for (offset place = scene * times * pitch + lane; place < end; place += WARP) scene_tags += targets[place] == TAGGED;
+  marked = warp_sum(marked);
+  scene_tags = warp_sum(scene_tags);
+  bool is_untagged = marked == 0 && scene_tags > 0;
+  for (offset place = first; is_untagged && place < end; place += step) {
+    total += least_sigmoid(logits[place]);
+    doubt += least_sigmoid(logits[place]) * least_sigmoid(-logits[place]);
+  }
+  total = warp_sum(total);
+  doubt = warp_sum(doubt);
+
   float loss = 0;
   for (offset place = first; place < end; place += step) {
     float target = targets[place], gradient = 0;
@@ -90,6 +107,11 @@ KERNEL binary_cross_entropy(const float* logits, const float* targets, float pos
       float relative = expf(log_present - top);
       loss -= tag_weight * (top + logf(squares / sum));
       gradient = tag_weight * tagged * relative * (1 / sum - 2 * relative / squares) * expf(log_absent);
+    }
+    if (is_untagged) {
+      float present = least_sigmoid(logits[place]), slope = present * least_sigmoid(-logits[place]);
+      loss -= tag_weight * logf(doubt / total);
+      gradient += tag_weight * times * slope * (2 * present - 1 + doubt / total) / doubt;
     }
     put(delta + place, gradient / times);
   }
