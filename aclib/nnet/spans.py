@@ -5,10 +5,10 @@ import numpy as np
 from aclib.backend.ops.scenes import Span, SpanKind
 from aclib.core.arrays import Indices, Matrix
 from aclib.corpus.selection import Selection
+from aclib.features.augmentation import DECIBEL
 from aclib.features.pooling import slide
 
 # For a clip that holds one sound, in the natural log of power.
-DECIBEL = np.log(10) / 10
 SOUND_BELOW_PEAK = 25 * DECIBEL
 CLEAR_RISE, SOUND_ABOVE_FLOOR = 18 * DECIBEL, 6 * DECIBEL
 FLOOR_PERCENTILE = 20

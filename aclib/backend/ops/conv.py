@@ -33,10 +33,14 @@ class Crop(IntEnum):
     COLUMNS = 18
 
 
+def curve_cosines(bands: int) -> np.ndarray:
+    """Return the cosines that a curve weights: `(CURVE_TERMS, bands)`."""
+    return np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, bands))
+
+
 def curves_of(table: np.ndarray, column: int, bands: int) -> np.ndarray:
     """Return the curves whose weights start at `column` of a table on the host: `(..., bands)`."""
-    cosines = np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, bands))
-    return (table[..., column : column + CURVE_TERMS] @ cosines / FIXED_ONE).astype(np.float32)
+    return (table[..., column : column + CURVE_TERMS] @ curve_cosines(bands) / FIXED_ONE).astype(np.float32)
 
 
 class Pooling(NamedTuple):

@@ -6,12 +6,11 @@ Levels are natural logs of power. Every piece is stored with its nearby peak at 
 import numpy as np
 from numpy.typing import NDArray
 
-from aclib.backend.ops.conv import CURVE_TERMS, FIXED_ONE
+from aclib.backend.ops.conv import CURVE_TERMS, FIXED_ONE, curve_cosines
 from aclib.backend.ops.scenes import NO_NOISE, Scene, SceneCrop, Span, SpanKind, crops_of, empty_scenes
 from aclib.core.arrays import Indices
-from aclib.features.augmentation import NOISE_TILTS
+from aclib.features.augmentation import DECIBEL, NOISE_TILTS
 from aclib.features.synthetic_noise import SEGMENT_ROWS
-from aclib.nnet.spans import DECIBEL
 from aclib.nnet.training.sounds import Sounds
 
 SOUND_CROPS, BED = 3, 3  # the first three crops hold sounds, and the last their background
@@ -141,8 +140,7 @@ class SceneDrawer:
         """Return where each scene's noise starts, and a curve that colours it and leaves its level at 0."""
         rows = self._random.integers(self._noise_rows, size=count)
         curves = self._random.uniform(NOISE_TILTS[0], NOISE_TILTS[1], (count, CURVE_TERMS))
-        cosines = np.cos(np.arange(CURVE_TERMS)[:, None] * np.linspace(0, np.pi, self._bands))
-        curves[:, 0] = -np.log(np.exp(curves @ cosines).mean(axis=1))
+        curves[:, 0] = -np.log(np.exp(curves @ curve_cosines(self._bands)).mean(axis=1))
         return rows, curves
 
     def _add_masks(self, order: NDArray[np.int32]) -> None:
